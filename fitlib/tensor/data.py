@@ -201,7 +201,8 @@ def prepare(X: ArrayLike) -> Data:
         missing = np.isnan(values)
         gaps = Pattern(~missing, int(np.count_nonzero(missing)))
         _require_observed(gaps, axes)
-        values = np.where(missing, 0.0, values)
+        values = values.copy()
+        values[missing] = 0.0
         square = sum_of_squares(values)
     if not 1 / _SAFE < square < _SAFE and values.any():
         scale = float(max(values.max(), -values.min()))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +44,11 @@ class Pattern:
         return np.unravel_index(np.flatnonzero(~self.seen), self.seen.shape)
 
     @cached_property
+    def columns(self) -> NDArray[np.intp]:
+        """The same, as columns of a stack: (modes, cells)."""
+        return np.array(self.cells) + np.cumsum([0, *self.seen.shape[:-1]])[:, None]
+
+    @cached_property
     def per_slice(self) -> list[NDArray[np.intp]]:
         """For each mode, the number of observed cells at each index."""
         shape, modes = self.seen.shape, set(range(self.seen.ndim))
@@ -70,11 +74,10 @@ class Pattern:
 
     @cached_property
     def _listed(self) -> Gaps:
-        starts = list(accumulate(self.seen.shape[:-1], initial=0))
-        columns = np.column_stack(self.cells).astype(np.uint32) + np.array(starts, np.uint32)
-        counts = np.bincount(columns.ravel(), minlength=sum(self.seen.shape))
+        columns = self.columns.astype(np.uint32)
+        counts = np.bincount(self.columns.ravel(), minlength=sum(self.seen.shape))
         return NO_GAPS._replace(
-            cells=columns.take(columns.ravel().argsort() // self.seen.ndim, axis=0),
+            cells=columns.take(columns.argsort(axis=1).ravel(), axis=1),
             bounds=np.cumsum(np.append(0, counts), dtype=np.uint64),
         )
 

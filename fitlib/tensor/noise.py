@@ -27,6 +27,14 @@ def reach(shape: Sequence[int]) -> float:
     return sum(math.sqrt(length) for length in shape) ** 2
 
 
+def most_squares(count: int) -> float:
+    """A sum that the squares of so many standard normal numbers seldom pass.
+
+    It is their mean, three standard deviations, and an allowance for the skew of a few.
+    """
+    return count + 3 * math.sqrt(2 * count) + 10
+
+
 def strength(before: float, after: float, shape: Sequence[int], observed: int, rank: int) -> float:
     """How far term number `rank`, which cut the error from `before` to `after`, stands above noise.
 

@@ -61,6 +61,16 @@ def leftover(run: Run) -> Data:
     )
 
 
+def filled(run: Run) -> Data:
+    """The data, with the model's values in their gaps."""
+    data = run.data
+    assert data.gaps
+    guesses = data.norm * run.terms.in_gaps.sum(axis=0)
+    values = data.values.copy()
+    values[data.gaps.cells] = guesses
+    return Data(values, None, data.axes, math.sqrt(data.norm**2 + sum_of_squares(guesses)))
+
+
 def _unit(fibre: Floats) -> Floats:
     return fibre.reshape(-1, 1) / (np.linalg.norm(fibre) or 1.0)
 

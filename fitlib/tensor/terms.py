@@ -42,19 +42,25 @@ class Terms:
         return self._grams.diagonal(0, 1, 2).prod(axis=0)
 
     @cached_property
+    def in_gaps(self) -> Floats:
+        """The value in each missing cell: (terms, cells)."""
+        assert self.data.gaps
+        first, *others = self.data.gaps.columns
+        values = self.stack.take(first, axis=1)
+        for columns in others:
+            values *= self.stack.take(columns, axis=1)
+        return values
+
+    @cached_property
     def observed_squares(self) -> Floats:
-        """The same, over the observed cells alone."""
+        """The squared norm over the observed cells alone."""
         gaps = self.data.gaps
         if gaps is None:
             return self.squares
+        if gaps.few:
+            return self.squares - np.einsum("rc,rc->r", self.in_gaps, self.in_gaps)
         factors = self.data.unstack(self.stack**2)
-        factors = [factors[mode] for mode in self.data.axes]
-        if not gaps.few:
-            return contract(gaps.mask, factors)
-        unseen = factors[0][gaps.cells[0]]
-        for factor, indices in zip(factors[1:], gaps.cells[1:], strict=True):
-            unseen *= factor[indices]
-        return self.squares - unseen.sum(axis=0)
+        return contract(gaps.mask, [factors[mode] for mode in self.data.axes])
 
     @cached_property
     def cosines(self) -> Floats:

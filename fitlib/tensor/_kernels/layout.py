@@ -22,8 +22,8 @@ class Gaps(NamedTuple):
 
     seen: NDArray[np.bool_]  # shaped like the matrix
     mask: Floats  # `seen` as 1 and 0, for BLAS
-    cells: NDArray[np.uint32]  # each slice's missing cells, as one column of the stack per mode
-    bounds: Indices  # where each slice's rows of `cells` start, and the number of rows
+    cells: NDArray[np.uint32]  # (modes, n): each slice's missing cells, as columns of the stack
+    bounds: Indices  # where each slice's part of `cells` starts, and n
 
 
 class Problem(NamedTuple):

@@ -99,11 +99,11 @@ def _missing_part(
     count = problem.gaps.bounds[column + _1] - first
     for r in range(np.uint64(len(stack))):
         for n in range(count):
-            entry = 1.0
-            for other in range(np.uint64(len(scratch.grams))):
-                if other != mode:
-                    entry *= stack[r, cells[first + n, other]]
-            design[r * count + n] = entry
+            design[r * count + n] = 1.0
+        for other in range(np.uint64(len(scratch.grams))):
+            if other != mode:
+                for n in range(count):
+                    design[r * count + n] *= stack[r, cells[other, first + n]]
     _gram(design, np.int64(count), scratch.lost)
 
 

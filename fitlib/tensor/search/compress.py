@@ -16,8 +16,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fitlib._checks import Floats
+from fitlib.tensor import noise
 from fitlib.tensor._kernels import slabs as kernels
 from fitlib.tensor.data import Data, read_only
+from fitlib.tensor.run import EXACT, Run
 from fitlib.tensor.terms import orientation
 
 _SPARE = 5
@@ -36,7 +38,7 @@ _FIBRES, _FIBRES_EACH = 100, 16
 _FLAT = 1.3
 """A spectrum is flat if it reaches less than this times the edge of white noise's."""
 
-_PASSES = 4
+PASSES = 4
 """The most passes over the tensor for one mode. A core that is still askew is caught later."""
 
 _TILT = 0.05
@@ -69,6 +71,15 @@ class Compression:
         """A model of the core, as factors for the whole tensor."""
         factors = self.core.unstack(stack)
         return [basis.dot(factor) for basis, factor in zip(self.bases, factors, strict=True)]
+
+    def leaves_noise(self, run: Run) -> bool:
+        """Whether a run on the core leaves no more there than white noise like that outside."""
+        core, allowed = self.core, 0.0
+        if self.white:
+            variance = core.floor / (math.prod(map(len, self.bases)) - core.observed)
+            freedom = max(core.observed - len(run.stack) * noise.parameters(core.shape), 0)
+            allowed = core.floor + variance * noise.most_squares(freedom)
+        return run.error <= math.sqrt(allowed) + EXACT
 
 
 class _Spectrum(NamedTuple):
@@ -109,18 +120,18 @@ class _Spectrum(NamedTuple):
         converged = passes > 1 and spread < _TILT ** (1 / (passes - 1)) * gap
         # Unless the rest is flat, what is outside may be a few terms that the directions missed.
         slight = len(self.energies) == rank + _SPARE and self.outside < _SLIGHT * weakest
-        trusted = self.flat_beyond(rank) or slight or passes == _PASSES - 1
+        trusted = self.flat_beyond(rank) or slight or passes == PASSES - 1
         return bool(trusted and (self.outside < weakest or converged))
 
 
-def compress(data: Data, rank: int, seed: int) -> Compression:
-    """Truncate each mode, longest first. Missing cells count as zero."""
+def compress(data: Data, rank: int, seed: int, passes: int) -> Compression:
+    """Truncate each mode, longest first, in at most so many passes. Missing cells count as zero."""
     rng, shape = np.random.default_rng(seed), data.shape
     values, total, white, crowded, bases = data.values, data.norm**2, True, False, {}
     for mode in sorted(range(len(shape)), key=shape.__getitem__, reverse=True):
         # Fibres are drawn in the caller's order of modes, so the layout in memory has no effect.
         axes = [*data.positions[:mode], *data.positions[mode + 1 :], data.positions[mode]]
-        bases[mode], values, spectrum = _truncate(values, axes, total, rank, rng)
+        bases[mode], values, spectrum = _truncate(values, axes, total, rank, rng, passes)
         total = float(spectrum.energies[: bases[mode].shape[1]].sum())
         white, crowded = white and spectrum.flat_beyond(rank), crowded or spectrum.crowded(rank)
     floor = 1.0 - total / data.norm**2
@@ -128,8 +139,13 @@ def compress(data: Data, rank: int, seed: int) -> Compression:
     return Compression(core, [bases[mode] for mode in sorted(bases)], white, crowded)
 
 
+def most_cells(shape: tuple[int, ...], rank: int) -> int:
+    """The size of the largest core that a tensor of this shape can get."""
+    return math.prod(min(length, rank + _SPARE) for length in shape)
+
+
 def _truncate(
-    values: Floats, axes: list[int], total: float, rank: int, rng: np.random.Generator
+    values: Floats, axes: list[int], total: float, rank: int, rng: np.random.Generator, passes: int
 ) -> tuple[Floats, Floats, _Spectrum]:
     """Keep the leading directions along the last of `axes`, in a tensor whose square is `total`.
 
@@ -141,7 +157,7 @@ def _truncate(
         basis, small, spectrum = np.eye(length), slabs, _spectrum(slabs, slabs, total)
     else:
         guess = _first_guess(values.transpose(axes), rank, rng) / total
-        basis, small, spectrum = _iterate(slabs, guess, total, rank)
+        basis, small, spectrum = _iterate(slabs, guess, total, rank, passes)
     turn = spectrum.turn[: rank if spectrum.flat_beyond(rank) else rank + _SPARE]
     directions = turn.dot(basis).T
     # Rounding decides an eigenvector's sign, and would then decide where random starts lead.
@@ -161,15 +177,15 @@ def _first_guess(fibres: Floats, rank: int, rng: np.random.Generator) -> Floats:
 
 
 def _iterate(
-    slabs: Floats, guess: Floats, total: float, rank: int
+    slabs: Floats, guess: Floats, total: float, rank: int, most: int
 ) -> tuple[Floats, Floats, _Spectrum]:
     """Subspace iteration. Returns directions as rows, the slabs in them, and their spectrum."""
     rows = guess[: rank + _FIRST_SPARE + rank // _TERMS_A_SPARE]
-    for passes in range(1, _PASSES + 1):
+    for passes in range(1, most + 1):
         basis = np.linalg.qr(rows.T)[0].T
         small = _project(slabs, basis)
         spectrum = _spectrum(slabs, small, total)
-        if passes == _PASSES or spectrum.suffices(rank, passes):
+        if passes == most or spectrum.suffices(rank, passes):
             break
         # Noise raises every energy alike; taking its level off speeds up the iteration.
         image = kernels.gather(read_only(small), read_only(slabs)) - spectrum.level * basis

@@ -24,7 +24,7 @@ or one has gained less than the second."""
 _MOST_TIMES, _MOST_MORE = 2, 12
 """Nor does the model grow beyond so many times its rank, plus so many terms."""
 
-_ROUGH, _FOUND = 1e-3, 0.01
+ROUGH, _FOUND = 1e-3, 0.01
 """The tolerance while terms may be missing, and the share of the error that finding one saves."""
 
 _TRIES = 4
@@ -61,7 +61,7 @@ def mended(task: Task, run: Run) -> Run:
     Among many terms a start nearly always misses one or two, and crawls. Each is found in a few
     sweeps by a fresh term, which leaves idle the one that stood in for it.
     """
-    rough = replace(task, tol=_ROUGH)
+    rough = replace(task, tol=ROUGH)
     run = rough.converge(run)
     for number in range(task.rank):
         if run.exact or not holds_signal(run):

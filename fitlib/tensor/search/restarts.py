@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitlib._checks import Floats
+from fitlib.tensor import noise
 from fitlib.tensor._kernels.layout import Problem
 from fitlib.tensor.data import Constraints, Data, sum_of_squares
 from fitlib.tensor.parallel import spread
@@ -73,6 +74,11 @@ class Task:
     def work(self) -> float:
         """Roughly, the multiplications in half a sweep."""
         return self.data.values.size * self.data.vectors(self.rank)
+
+    @property
+    def share(self) -> float:
+        """The share of the squared error that one more term's parameters would take from noise."""
+        return noise.share(self.data.shape, self.data.observed, self.rank)
 
     @property
     def observed_share(self) -> float:

@@ -37,7 +37,6 @@ cancels                 watches the winner for longer        divergence goes uns
 ``python -m benchmarks.tensor_routes`` measures the last column, and the tests check it.
 """
 
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -46,10 +45,10 @@ import numpy as np
 from fitlib.tensor import diagnostics, noise
 from fitlib.tensor.data import Constraints, Data, sum_of_squares
 from fitlib.tensor.determined import mostly_hidden
-from fitlib.tensor.residual import holds_signal, is_stuck
+from fitlib.tensor.residual import filled, holds_signal, is_stuck
 from fitlib.tensor.run import EXACT, Run
-from fitlib.tensor.search.compress import Compression, compress
-from fitlib.tensor.search.exchange import grown, mended, renew, wastes_a_term, with_more
+from fitlib.tensor.search.compress import PASSES, Compression, compress, most_cells
+from fitlib.tensor.search.exchange import ROUGH, grown, mended, renew, wastes_a_term, with_more
 from fitlib.tensor.search.restarts import CAREFUL, Haste, Task
 from fitlib.tensor.search.start import algebraic_start, feasible
 from fitlib.tensor.stopping import NoiseShare
@@ -59,9 +58,10 @@ _RECUR, _RECUR_IN_CORE, _RECUR_SOUND, _RECUR_DOUBTFUL = 2, 4, 3, 5
 """How often the best error must be found: where starts are dear; in a core that left out more than
 noise; and where starts are cheap, if the first looked sound and if it did not."""
 
-_STRONG, _RECOVERED = 10, 0.05
+_STRONG, _RECOVERED = 10, 0.5
 """Terms stand far above the noise from this margin. One sweep has then done all if it gains less
-than this much of the margin, in units of one term's share of the noise."""
+than this much of the margin, in units of one term's share of the noise: on 255 planted tensors
+further sweeps then gained less than half a share."""
 
 _LOOSE_TOL = 1e-5
 """A term on noise converges slowly. Where it hardly moves the error, this is tolerance enough."""
@@ -76,8 +76,12 @@ _BLIND_FIRST, _BLIND_MOST, _BLIND_COST = 0.1, 2.0, 0.03
 """The restraint on empty fibres: at first, at most, and times the error. The last raises the error
 of well-observed terms by less than 0.05%."""
 
-_QUICK = 6
-"""Sweeps in which a start from a core ends, if the zeros in a few gaps did it no harm."""
+_FILLS = 3
+"""The most times that a few gaps are filled. Each cuts their squared misfit about a hundredfold."""
+
+_FILL_WHITE, _FILL_ELSE = 0.25, 0.005
+"""The misfit that filled gaps may have, as a share of the squared error. Beside white noise it is
+only more noise, and moves terms by under half a standard error. Otherwise it could tip a contest."""
 
 _NEARLY_EXACT, _STUCK_EXACT, _FAINT = 1e-8, 1e-4, 1e-3
 """A fit may be exact but for spare terms if it ends below the first error, or is stuck below the
@@ -112,10 +116,14 @@ def search(
     whole = Task(data, rank, nonneg, tol, caution, haste, seed, n_jobs)
     if below is not None:
         found = _in_whole(whole, whole.converge(with_more(whole, below, 0)))
+    elif not compressible(whole):
+        found = _in_whole(whole, _without_core(whole))
+    elif not core_pays(whole):
+        found = _in_whole(whole, whole.converge(_expanded(whole, *_compressed(whole, data))))
     elif data.gaps:
-        found = _with_gaps(whole)
+        found = _in_core(whole, *_compressed_with_gaps(whole))
     else:
-        found = _complete(whole)
+        found = _in_core(whole, *_compressed(whole, data))
     if has_spare_terms(found.run):
         fewer = search(data, rank - 1, nonneg, seed, n_jobs, haste)
         if fewer.run.exact:
@@ -134,71 +142,85 @@ def agreement(found: Found) -> float:
     return diagnostics.agreement(*((None, task.data.unstack(run.stack)) for run in (best, rival)))
 
 
-def _complete(whole: Task) -> Found:
-    """The way for a tensor with no gaps. A core gives the first start even if it does not pay."""
-    if not compressible(whole):
-        return _in_whole(whole, _without_core(whole))
-    compression, core, first = _compressed(whole, whole.data)
-    if core_pays(whole, core):
-        return _in_core(whole, compression, core, first)
-    return _in_whole(whole, whole.converge(_expanded(whole, compression, first)))
-
-
-def _with_gaps(whole: Task) -> Found:
-    """Zeros in the gaps serve to find a start. Every later sweep uses the observed cells alone."""
+def _without_core(whole: Task) -> Run:
+    """A first run for a tensor whose sides are no longer than the rank."""
     data = whole.data
-    if not compressible(whole):
-        if not has_few_gaps(data):
-            return _in_whole(whole, whole.random(0))
-        first = _without_core(replace(whole, data=replace(data, gaps=None)))
-        return _in_whole(whole, _without_core(whole, first))
-    compression, core, first = _compressed(whole, data)
-    run = _expanded(whole, compression, first)
-    if core_pays(whole, core) and has_few_gaps(data):
-        run = whole.converge(run, _QUICK)
-        if not is_sound(run):
-            whole = _restrained(whole, run)
-            return _in_core(whole, *_compressed(whole, _filled(run)))
-    return _in_whole(whole, run if run.met else whole.converge(run))
+    if data.gaps and not has_few_gaps(data):
+        return whole.random(0)
+    start = Run.begin(data, whole.draw(0))
+    if data.gaps:  # zeros in a few gaps do a start no harm, and make its sweeps far cheaper
+        rough = _without_core(replace(whole, data=replace(data, gaps=None)))
+        start = Run.begin(data, rough.stack, rough.error)
+    return mended(whole, start) if has_many_terms(whole) else whole.converge(start)
 
 
-def _in_core(whole: Task, compression: Compression, core: Task, first: Run) -> Found:
-    """Hold the contest in the core, and on the whole tensor only if its winner fails there."""
-    noise_error = _noise_error(compression, whole)
-    repeats = _RECUR if compression.white else _RECUR_IN_CORE
-    runs = core.restart(first, repeats, lambda run: run.error <= noise_error)
-    if runs[0].error > noise_error:
+def _compressed(whole: Task, data: Data, passes: int = PASSES) -> tuple[Compression, Run]:
+    """Compress the data, and make a first run on their core, from an eigenproblem if possible."""
+    compression = compress(data, whole.rank, whole.seed, passes)
+    core = _unconstrained(whole, compression.core)
+    start = algebraic_start(core.data, core.rank)
+    run = core.converge(Run.begin(core.data, core.data.stack(start) if start else core.draw(0)))
+    if has_many_terms(core) and not compression.leaves_noise(run):
+        run = mended(core, run)
+    return compression, run
+
+
+def _compressed_with_gaps(whole: Task) -> tuple[Compression, Run]:
+    """The same with a model's values in a few gaps, again and again until the core bears them out.
+
+    Zeros serve for the first model's start, and a sweep on the observed cells then forgets them.
+    """
+    free = _unconstrained(whole, whole.data)
+    start = _expanded(free, *_compressed(replace(free, tol=ROUGH), whole.data, passes=1))
+    for _ in range(_FILLS):
+        guess = free.converge(start, 1)
+        compression, first = _compressed(whole, filled(guess))
+        start = _expanded(free, compression, first)
+        if fill_holds(guess, start, compression.leaves_noise(first)):
+            return compression, first
+    return replace(compression, white=False), first
+
+
+def _in_core(whole: Task, compression: Compression, first: Run) -> Found:
+    """Hold the contest in the core."""
+    core = _unconstrained(whole, compression.core)
+
+    def will_do(run: Run) -> bool:
+        dear = has_many_terms(core) and compression.white
+        return compression.leaves_noise(run) or (dear and is_sound(run))
+
+    runs = core.restart(first, _RECUR if compression.white else _RECUR_IN_CORE, will_do)
+    if not will_do(runs[0]):
         runs = renew(core, runs)
-    winner = core.finish(runs[0])
+    return _confirmed(whole, compression, Found(core.finish(runs[0]), core, runs))
+
+
+def _confirmed(whole: Task, compression: Compression, found: Found) -> Found:
+    """Carry the core's winner on in the whole tensor, and hold a contest there if it fails."""
     # Signal that is left in the core, with none outside it, means that the core is askew.
-    askew = compression.white and winner.error > noise_error
-    run, accepted = _polished(whole, compression, winner, askew)
-    if not accepted:
+    askew = compression.white and not compression.leaves_noise(found.run)
+    whole, start = _restrained(whole, found.run), _expanded(whole, compression, found.run)
+
+    tol = whole.tol
+    if compression.white and not askew and stands_far_above_noise(whole, start):
+        # What compression lost lies outside the core, where the modes do not interact to first
+        # order, so one sweep recovers it all.
+        tol = _RECOVERED * start.terms.margin * whole.share
+    run = whole.converge(start, 1, tol)
+
+    if overfits_harmlessly(whole, run):
+        rough = whole.converge(run, tol=max(_LOOSE_TOL, whole.tol))
+        if rough.met and rough.terms.margin < CLEAR and not holds_signal(rough):
+            return found._replace(run=rough)
+        run = whole.converge(rough)
+    elif not run.met:
+        run = whole.converge(run)
+
+    if askew or not borne_out(start, run):
         return _in_whole(whole, run)
     if is_crowded(compression) and len(renewed := renew(whole, [run])) > 1:
         return Found(whole.finish(renewed[0]), whole, renewed)
-    return Found(run, core, runs)
-
-
-def _polished(whole: Task, compression: Compression, winner: Run, askew: bool) -> tuple[Run, bool]:
-    """Carry the core's winner on in the whole tensor. Returns that run, and whether it will do."""
-    start, tol = _expanded(whole, compression, winner), whole.tol
-    if not any(whole.nonneg) and not whole.data.gaps:
-        # The core's errors are those of the whole tensor, so this is still one run.
-        start = winner.continued_as(whole.data, start.stack)
-        if stands_far_above_noise(start) and compression.white and not askew:
-            # What compression lost lies outside the core, where the modes do not interact to first
-            # order, so one sweep recovers it all.
-            tol = _RECOVERED * start.terms.margin * _share(start)
-    run = whole.converge(start, 1, tol)
-    if overfits_harmlessly(whole, run):
-        run = whole.converge(run, tol=max(_LOOSE_TOL, whole.tol))
-        if run.met and run.terms.margin < CLEAR and not holds_signal(run):
-            return run, True
-        run = whole.converge(run)
-    elif not run.met:
-        run = whole.converge(run)
-    return (whole.finish(run), True) if borne_out(start, run, askew) else (run, False)
+    return found._replace(run=whole.finish(run))
 
 
 def _in_whole(whole: Task, first: Run) -> Found:
@@ -227,24 +249,27 @@ def compressible(whole: Task) -> bool:
     return whole.data.norm > 0 and max(whole.data.shape) > whole.rank
 
 
-def core_pays(whole: Task, core: Task) -> bool:
-    large = whole.data.values.size * whole.rank >= whole.haste.core_from
-    return large and core.work <= whole.work / 2
+def core_pays(whole: Task) -> bool:
+    data = whole.data
+    large = data.values.size * whole.rank >= whole.haste.core_from
+    shrinks = most_cells(data.shape, whole.rank) <= data.values.size / 2
+    return large and shrinks and (not data.gaps or has_few_gaps(data))
 
 
-def stands_far_above_noise(run: Run) -> bool:
-    return run.terms.margin > _STRONG
+def stands_far_above_noise(whole: Task, start: Run) -> bool:
+    free = not any(whole.nonneg) and not has_empty_fibres(whole.data)
+    return free and start.terms.margin > _STRONG
 
 
 def overfits_harmlessly(whole: Task, run: Run) -> bool:
-    return _share(run) < whole.haste.negligible and wastes_a_term(run)
+    return whole.share < whole.haste.negligible and wastes_a_term(run)
 
 
-def borne_out(start: Run, end: Run, askew: bool) -> bool:
+def borne_out(start: Run, end: Run) -> bool:
     """Whether the whole tensor has kept each of the core's terms, and needs them all."""
     overlap = overlaps(end.data, start.stack, end.stack)
     kept = overlap**2 > _KEPT * start.terms.squares * end.terms.squares
-    return not askew and bool(kept.all()) and end.terms.margin > CLEAR
+    return bool(kept.all()) and end.terms.margin > CLEAR
 
 
 def is_crowded(compression: Compression) -> bool:
@@ -259,6 +284,12 @@ def has_many_terms(whole: Task) -> bool:
 
 def has_few_gaps(data: Data) -> bool:
     return data.gaps is not None and data.gaps.few
+
+
+def fill_holds(guess: Run, run: Run, only_noise: bool) -> bool:
+    """Whether the values that `guess` put in the gaps are near enough to those of a later run."""
+    misfit = sum_of_squares(run.terms.in_gaps.sum(axis=0) - guess.terms.in_gaps.sum(axis=0))
+    return misfit < (_FILL_WHITE if only_noise else _FILL_ELSE) * run.error**2
 
 
 def has_empty_fibres(data: Data) -> bool:
@@ -282,27 +313,19 @@ def has_spare_terms(run: Run) -> bool:
 # The steps between them.
 
 
-def _compressed(whole: Task, data: Data) -> tuple[Compression, Task, Run]:
-    """Compress a tensor, and make a first run on its core, where nothing is constrained."""
-    compression = compress(data, whole.rank, whole.seed)
-    core = replace(whole, data=compression.core, nonneg=(False,) * len(data.shape))
-    start = algebraic_start(core.data, core.rank)
-    if start is None:
-        return compression, core, core.random(0)
-    return compression, core, core.converge(Run.begin(core.data, core.data.stack(start)))
+def _unconstrained(whole: Task, data: Data) -> Task:
+    """The same task with no constraint, on these data. A core can have none."""
+    return replace(whole, data=data, nonneg=(False,) * len(whole.nonneg))
 
 
 def _expanded(whole: Task, compression: Compression, run: Run) -> Run:
     """A run on the core, as a start on the whole tensor."""
-    factors = feasible(compression.expand(run.stack), whole.nonneg)
-    return Run.begin(whole.data, whole.data.stack(factors), run.error)
-
-
-def _without_core(whole: Task, like: Run | None = None) -> Run:
-    """A first run, from a random start or from a run on other data of the same shape."""
-    stack, error = (whole.draw(0), 1.0) if like is None else (like.stack, like.error)
-    start = Run.begin(whole.data, stack, error)
-    return mended(whole, start) if has_many_terms(whole) else whole.converge(start)
+    first, *others = compression.expand(run.stack)
+    first *= run.data.norm / whole.data.norm  # filled gaps add to the norm
+    stack = whole.data.stack(feasible([first, *others], whole.nonneg))
+    if any(whole.nonneg):
+        return Run.begin(whole.data, stack, run.error)
+    return run.continued_as(whole.data, stack)  # the core's errors are those of the whole tensor
 
 
 def _restrained(whole: Task, run: Run) -> Task:
@@ -313,28 +336,3 @@ def _restrained(whole: Task, run: Run) -> Task:
     if not has_empty_fibres(whole.data):
         return whole
     return replace(whole, caution=min(_BLIND_MOST, _BLIND_COST / max(run.error, EXACT)))
-
-
-def _filled(run: Run) -> Data:
-    """The tensor with a model's values in its gaps."""
-    data, factors = run.data, run.data.unstack(run.stack)
-    weights = np.full(len(run.stack), data.norm)
-    values = diagnostics.to_tensor((weights, [factors[mode] for mode in data.axes]))
-    np.copyto(values, data.values, where=data.gaps.seen if data.gaps else True)
-    return Data(values, None, data.axes, math.sqrt(sum_of_squares(values)))
-
-
-def _noise_error(compression: Compression, whole: Task) -> float:
-    """The largest error that a model of the core could have if it left nothing but noise."""
-    core = compression.core
-    if not compression.white:
-        return EXACT
-    variance = core.floor / (whole.data.values.size - core.observed)
-    freedom = max(core.observed - whole.rank * noise.parameters(core.shape), 0)
-    # A chi-square's mean, three standard deviations, and an allowance for its skew.
-    return math.sqrt(core.floor + variance * (freedom + 3 * math.sqrt(2 * freedom) + 10)) + EXACT
-
-
-def _share(run: Run) -> float:
-    """The share of the run's squared error that one more term's parameters would take."""
-    return noise.share(run.data.shape, run.data.observed, len(run.stack))
