@@ -62,8 +62,8 @@ def cp(
     the least useful terms are exchanged for fresh ones. All this is done on the core if the whole
     tensor then bears out the result, and on the whole tensor if not: `fitlib.tensor.search.route`
     has the map. The winning run may make 5,000 more sweeps. No search of this kind can promise the
-    global minimum. If fewer terms fit the data exactly, the spare ones get weight 0. While it works
-    on fewer than 300,000 cells, BLAS is held to one thread.
+    global minimum. If fewer terms fit the data exactly, the spare ones get weight 0. While cells times
+    terms are fewer than three million, BLAS is held to one thread.
 
     **Missing cells.** Each index is solved for on its observed cells; nothing imputed enters the
     result. A term could then grow without bound where nothing is observed, so the squared error is
@@ -105,7 +105,7 @@ def cp(
     """
     data = prepare(X)
     rank, bounds = data.checked_rank(rank), data.checked_nonneg(nonneg)
-    with calm_threads(data.values.size):
+    with calm_threads(data.values.size, rank):
         found = search(data, rank, bounds, seed_from(rng), checked_jobs(n_jobs))
         return result(found.run, bounds)
 

@@ -73,7 +73,7 @@ def _fit(
     data: Data, nonneg: Any, seed: int, rank: int, below: CPFit | None = None
 ) -> tuple[CPFit, float, float]:
     """One worker's task: a rank's fit, its starts' agreement, and its core consistency."""
-    with calm_threads(data.values.size):
+    with calm_threads(data.values.size, rank):
         fit, agreement = contested(data, rank, nonneg, seed, below)
         model = fit.weights / data.scale, [fit.factors[mode] for mode in data.axes]
         return fit, agreement, core_consistency(data.with_gaps(), model)

@@ -162,7 +162,7 @@ def choose_rank(
     """
     data = prepare(X)
     max_rank, n_jobs = data.checked_rank(max_rank, "max_rank"), checked_jobs(n_jobs)
-    with calm_threads(data.values.size):
+    with calm_threads(data.values.size, max_rank):
         return _scan(data, max_rank, nonneg, seed_from(rng), n_jobs)
 
 

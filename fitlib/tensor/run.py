@@ -1,7 +1,6 @@
 """Sweeps from one start, made in bursts short enough for Ctrl-C."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -35,7 +34,7 @@ class Run:
     units in which the data have norm 1, and `Data.unstack` gives its factor matrices.
     """
 
-    data: Data
+    terms: Terms
     state: State
     history: Floats  # a row for each sweep, with columns ERROR, LARGEST and OBJECTIVE
     lead: Floats  # the same for the runs, in a core or under another restraint, that gave the start
@@ -46,12 +45,17 @@ class Run:
         """A run that is yet to make a sweep. Any restraint begins from the guess at its `error`."""
         last, none = np.array([error, 0.0, np.inf]), np.empty((0, 3))
         state = State(stack, stack, np.array([stack, stack]), np.zeros(3, np.int64), last)
-        return cls(data, state, none, none)
+        return cls(Terms(data, stack, error), state, none, none)
 
     def continued_as(self, data: Data, stack: Floats) -> "Run":
         """This run, carried over to another form of its model that has the same error."""
-        state = Run.begin(data, stack).state._replace(last=self.state.last)
-        return Run(data, state, self.history[:0], self.whole_history, self.met)
+        start = Run.begin(data, stack, self.error)
+        state = start.state._replace(last=self.state.last)
+        return Run(start.terms, state, start.history, self.whole_history, self.met)
+
+    @property
+    def data(self) -> Data:
+        return self.terms.data
 
     @property
     def whole_history(self) -> Floats:
@@ -59,7 +63,7 @@ class Run:
 
     @property
     def stack(self) -> Floats:
-        return self.state.stack
+        return self.terms.stack
 
     @property
     def earlier(self) -> Floats:
@@ -72,7 +76,7 @@ class Run:
 
     @property
     def error(self) -> float:
-        return float(self.state.last[ERROR])
+        return self.terms.error
 
     @property
     def largest_term(self) -> float:
@@ -86,10 +90,6 @@ class Run:
     @property
     def exact(self) -> bool:
         return self.error < EXACT
-
-    @cached_property
-    def terms(self) -> Terms:
-        return Terms(self.data, self.stack, self.error)
 
     def advance(
         self, problem: Problem, sweeps: int, tol: float | None = None, accelerate: bool = False
@@ -108,7 +108,8 @@ class Run:
             met = iterate(problem, scratch, state, rows, least_gain, precision, accelerate)
             parts.append(rows[: state.counts[DONE] - done])
             done += len(parts[-1])
-        return Run(self.data, state, np.concatenate(parts), self.lead, met)
+        terms = Terms(self.data, state.stack, float(state.last[ERROR]))
+        return Run(terms, state, np.concatenate(parts), self.lead, met)
 
 
 def _precision(problem: Problem, tol: float | None) -> float:

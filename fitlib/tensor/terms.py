@@ -99,10 +99,10 @@ class Terms:
         modes, rank = self.cosines.shape[:2]
         left_out = np.eye(modes, dtype=bool)[:, :, None, None]
         remaining = np.where(left_out, 1.0, self.cosines).prod(axis=1)
-        product = _outside(remaining)
         if rank > max(self.data.shape):  # then every mode's vectors are dependent anyway
-            return self.observed_squares * product.min(axis=0)
-        return self.observed_squares * (_outside(self.cosines) * product).max(axis=0)
+            return self.observed_squares * _outside(remaining).min(axis=0)
+        outside = _outside(np.concatenate([self.cosines, remaining]))
+        return self.observed_squares * (outside[:modes] * outside[modes:]).max(axis=0)
 
     @property
     def variance(self) -> float:

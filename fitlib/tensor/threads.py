@@ -6,17 +6,18 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+import scipy.linalg  # noqa: F401  (its library must be loaded to be found)
 from threadpoolctl import ThreadpoolController
 
-_LARGE = 300_000
-"""From this many cells, threads speed up the products with the tensor."""
+_LARGE = 3e6
+"""From this many cells times terms, threads speed up the products with the tensor."""
 
 _owner = threading.Lock()
 
 
 @contextmanager
-def calm_threads(cells: int) -> Iterator[None]:
-    """Hold to one thread each BLAS library that gains nothing from more on such a tensor.
+def calm_threads(cells: int, rank: int) -> Iterator[None]:
+    """Hold to one thread each BLAS library that gains nothing from more in such a fit.
 
     NumPy and SciPy may each bring a library, whose idle threads spin in the way of the other's.
     SciPy's makes all the large products, and NumPy's only small ones.
@@ -26,7 +27,7 @@ def calm_threads(cells: int) -> Iterator[None]:
         yield
         return
     try:
-        with _libraries(cells >= _LARGE).limit(limits=1):
+        with _libraries(cells * rank >= _LARGE).limit(limits=1):
             yield
     finally:
         _owner.release()
@@ -34,8 +35,6 @@ def calm_threads(cells: int) -> Iterator[None]:
 
 @cache
 def _libraries(numpy_only: bool) -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  (its library must be loaded to be found)
-
     blas = ThreadpoolController().select(user_api="blas")
     paths = [library["filepath"] for library in blas.info()]
     return blas.select(filepath=list(filter(_is_numpys, paths))) if numpy_only else blas

@@ -39,7 +39,7 @@ def two_threads():
 
 
 def test_blas_threads_are_held_and_given_back(two_threads):
-    with threads.calm_threads(X.size):
+    with threads.calm_threads(X.size, 4):
         assert blas_threads() == {1}
     assert blas_threads() == {2}
     with ThreadPoolExecutor(3) as pool:

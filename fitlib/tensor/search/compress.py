@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from fitlib._checks import Floats
 from fitlib.tensor import noise
@@ -38,8 +39,8 @@ _FIBRES, _FIBRES_EACH = 100, 16
 _FLAT = 1.3
 """A spectrum is flat if it reaches less than this times the edge of white noise's."""
 
-PASSES = 4
-"""The most passes over the tensor for one mode. A core that is still askew is caught later."""
+_SURE = 3
+"""After so many passes, no strong direction is still missed."""
 
 _TILT = 0.05
 """The iteration has converged when it has shrunk the error of its first guess by this factor."""
@@ -85,7 +86,7 @@ class Compression:
 class _Spectrum(NamedTuple):
     """One mode's sum of squares, as it falls among some orthonormal directions."""
 
-    energies: Floats  # largest first
+    energies: list[float]  # largest first
     turn: Floats  # each row mixes the directions into one that has such an energy
     total: float
     length: int
@@ -94,18 +95,18 @@ class _Spectrum(NamedTuple):
     def flat_beyond(self, rank: int) -> bool:
         if len(self.energies) <= rank:
             return True
-        mean = (self.total - self.energies[:rank].sum()) / (self.length - rank)
-        return bool(self.energies[rank] < _FLAT * self.edge * mean + _ROUNDING * self.total)
+        mean = (self.total - sum(self.energies[:rank])) / (self.length - rank)
+        return self.energies[rank] < _FLAT * self.edge * mean + _ROUNDING * self.total
 
     def crowded(self, rank: int) -> bool:
         last = rank + _SPARE - 1
         if last + 1 >= self.length or last >= len(self.energies) or self.flat_beyond(rank):
             return False
-        return bool(self.energies[last] > _CROWDED * self.energies[rank - 1])
+        return self.energies[last] > _CROWDED * self.energies[rank - 1]
 
     @property
     def outside(self) -> float:
-        return float(self.total - self.energies.sum())
+        return self.total - sum(self.energies)
 
     @property
     def level(self) -> float:
@@ -120,8 +121,8 @@ class _Spectrum(NamedTuple):
         converged = passes > 1 and spread < _TILT ** (1 / (passes - 1)) * gap
         # Unless the rest is flat, what is outside may be a few terms that the directions missed.
         slight = len(self.energies) == rank + _SPARE and self.outside < _SLIGHT * weakest
-        trusted = self.flat_beyond(rank) or slight or passes == PASSES - 1
-        return bool(trusted and (self.outside < weakest or converged))
+        trusted = self.flat_beyond(rank) or slight or passes >= _SURE
+        return trusted and (self.outside < weakest or converged)
 
 
 def compress(data: Data, rank: int, seed: int, passes: int) -> Compression:
@@ -132,7 +133,7 @@ def compress(data: Data, rank: int, seed: int, passes: int) -> Compression:
         # Fibres are drawn in the caller's order of modes, so the layout in memory has no effect.
         axes = [*data.positions[:mode], *data.positions[mode + 1 :], data.positions[mode]]
         bases[mode], values, spectrum = _truncate(values, axes, total, rank, rng, passes)
-        total = float(spectrum.energies[: bases[mode].shape[1]].sum())
+        total = sum(spectrum.energies[: bases[mode].shape[1]])
         white, crowded = white and spectrum.flat_beyond(rank), crowded or spectrum.crowded(rank)
     floor = 1.0 - total / data.norm**2
     core = Data(values, None, data.axes, data.norm, floor=floor if floor > _ROUNDING else 0.0)
@@ -182,7 +183,7 @@ def _iterate(
     """Subspace iteration. Returns directions as rows, the slabs in them, and their spectrum."""
     rows = guess[: rank + _FIRST_SPARE + rank // _TERMS_A_SPARE]
     for passes in range(1, most + 1):
-        basis = np.linalg.qr(rows.T)[0].T
+        basis = lapack.dorgqr(*lapack.dgeqrf(rows.T)[:2])[0].T  # QR, at a third of the cost
         small = _project(slabs, basis)
         spectrum = _spectrum(slabs, small, total)
         if passes == most or spectrum.suffices(rank, passes):
@@ -194,10 +195,10 @@ def _iterate(
 
 
 def _spectrum(slabs: Floats, small: Floats, total: float) -> _Spectrum:
-    energies, turn = np.linalg.eigh(kernels.gather(read_only(small), read_only(small)))
+    energies, turn, _ = lapack.dsyevd(kernels.gather(read_only(small), read_only(small)))
     length = slabs.shape[1]
     edge = (1 + length / math.sqrt(slabs.size)) ** 2
-    return _Spectrum(energies[::-1], turn.T[::-1], total, length, edge)
+    return _Spectrum(energies.tolist()[::-1], turn.T[::-1], total, length, edge)
 
 
 def _project(slabs: Floats, rows: Floats) -> Floats:

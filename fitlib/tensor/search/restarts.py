@@ -43,12 +43,13 @@ class Haste(NamedTuple):
 
     core_from: float  # the least cells times terms for which the contest is held in a core
     negligible: float  # a term on noise is left rough if its share of the error is below this
+    passes: int  # the most that compression makes over the tensor, for each mode
 
 
-CAREFUL = Haste(_CHEAP, 1e-3)
+CAREFUL = Haste(_CHEAP, 1e-3, 4)
 """Keeps the error within 0.1% of the best."""
 
-BRISK = Haste(_CHEAP / 10, 1.0)
+BRISK = Haste(_CHEAP / 10, 1.0, 2)
 """Keeps it within a fraction of what a term gains on noise, which is enough to compare ranks."""
 
 

@@ -38,6 +38,7 @@ cancels                 watches the winner for longer        divergence goes uns
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ from fitlib.tensor.data import Constraints, Data, sum_of_squares
 from fitlib.tensor.determined import mostly_hidden
 from fitlib.tensor.residual import filled, holds_signal, is_stuck
 from fitlib.tensor.run import EXACT, Run
-from fitlib.tensor.search.compress import PASSES, Compression, compress, most_cells
+from fitlib.tensor.search.compress import Compression, compress, most_cells
 from fitlib.tensor.search.exchange import ROUGH, grown, mended, renew, wastes_a_term, with_more
 from fitlib.tensor.search.restarts import CAREFUL, Haste, Task
 from fitlib.tensor.search.start import algebraic_start, feasible
@@ -154,9 +155,9 @@ def _without_core(whole: Task) -> Run:
     return mended(whole, start) if has_many_terms(whole) else whole.converge(start)
 
 
-def _compressed(whole: Task, data: Data, passes: int = PASSES) -> tuple[Compression, Run]:
+def _compressed(whole: Task, data: Data, passes: int | None = None) -> tuple[Compression, Run]:
     """Compress the data, and make a first run on their core, from an eigenproblem if possible."""
-    compression = compress(data, whole.rank, whole.seed, passes)
+    compression = compress(data, whole.rank, whole.seed, passes or whole.haste.passes)
     core = _unconstrained(whole, compression.core)
     start = algebraic_start(core.data, core.rank)
     run = core.converge(Run.begin(core.data, core.data.stack(start) if start else core.draw(0)))
@@ -197,26 +198,19 @@ def _in_core(whole: Task, compression: Compression, first: Run) -> Found:
 
 def _confirmed(whole: Task, compression: Compression, found: Found) -> Found:
     """Carry the core's winner on in the whole tensor, and hold a contest there if it fails."""
-    # Signal that is left in the core, with none outside it, means that the core is askew.
-    askew = compression.white and not compression.leaves_noise(found.run)
     whole, start = _restrained(whole, found.run), _expanded(whole, compression, found.run)
-
-    tol = whole.tol
-    if compression.white and not askew and stands_far_above_noise(whole, start):
-        # What compression lost lies outside the core, where the modes do not interact to first
-        # order, so one sweep recovers it all.
-        tol = _RECOVERED * start.terms.margin * whole.share
-    run = whole.converge(start, 1, tol)
-
-    if overfits_harmlessly(whole, run):
-        rough = whole.converge(run, tol=max(_LOOSE_TOL, whole.tol))
-        if rough.met and rough.terms.margin < CLEAR and not holds_signal(rough):
-            return found._replace(run=rough)
-        run = whole.converge(rough)
+    run = whole.converge(start, 1)
+    if compression.leaves_noise(found.run) and one_sweep_did_all(whole, start, run):
+        run = replace(run, met=True)
+    elif overfits_harmlessly(whole, run):
+        run = whole.converge(run, tol=max(_LOOSE_TOL, whole.tol))
+        if run.met and run.terms.margin < CLEAR and not holds_signal(run):
+            return found._replace(run=run)
+        run = whole.converge(run)
     elif not run.met:
         run = whole.converge(run)
 
-    if askew or not borne_out(start, run):
+    if is_askew(compression, found.run) or not borne_out(start, run):
         return _in_whole(whole, run)
     if is_crowded(compression) and len(renewed := renew(whole, [run])) > 1:
         return Found(whole.finish(renewed[0]), whole, renewed)
@@ -256,19 +250,30 @@ def core_pays(whole: Task) -> bool:
     return large and shrinks and (not data.gaps or has_few_gaps(data))
 
 
-def stands_far_above_noise(whole: Task, start: Run) -> bool:
-    free = not any(whole.nonneg) and not has_empty_fibres(whole.data)
-    return free and start.terms.margin > _STRONG
+def one_sweep_did_all(whole: Task, start: Run, run: Run) -> bool:
+    """Whether the terms stand so far above the noise that a first sweep has finished them.
+
+    What compression lost lies outside the core, where the modes do not interact to first order.
+    That is not so of a constraint, or of a firm restraint.
+    """
+    if any(whole.nonneg) or has_empty_fibres(whole.data) or run.terms.margin < _STRONG:
+        return False
+    return start.error - run.error < _RECOVERED * run.terms.margin * whole.share * run.error
 
 
 def overfits_harmlessly(whole: Task, run: Run) -> bool:
     return whole.share < whole.haste.negligible and wastes_a_term(run)
 
 
+def is_askew(compression: Compression, winner: Run) -> bool:
+    """Whether signal is left in the core though none lies outside it, so that its bases are off."""
+    return compression.white and not compression.leaves_noise(winner)
+
+
 def borne_out(start: Run, end: Run) -> bool:
     """Whether the whole tensor has kept each of the core's terms, and needs them all."""
-    overlap = overlaps(end.data, start.stack, end.stack)
-    kept = overlap**2 > _KEPT * start.terms.squares * end.terms.squares
+    overlap = partial(overlaps, end.data, start.stack)
+    kept = overlap(end.stack) ** 2 > _KEPT * overlap(start.stack) * end.terms.squares
     return bool(kept.all()) and end.terms.margin > CLEAR
 
 
