@@ -79,18 +79,13 @@ class Terms:
         return np.minimum(1 + self.cosines.prod(axis=0).min(axis=0), room / (self.squares + TINY))
 
     @property
-    def likeness(self) -> Floats:
-        """The size of the largest congruence with another term."""
-        return np.abs(self.cosines.prod(axis=0) - np.eye(len(self.stack))).max(axis=0)
-
-    @property
     def losses(self) -> Floats:
         """What dropping a term would add to the squared error, if the others were only rescaled."""
         return self.observed_squares * _outside(self.cosines.prod(axis=0, keepdims=True))[0]
 
     @cached_property
-    def own_parts(self) -> Floats:
-        """The squared norm of what a term does that the others could not.
+    def own_shares(self) -> Floats:
+        """The share of a term's square that is its own: what it does that the others could not.
 
         In a model with a term too many, the columns of every factor matrix are nearly dependent.
         So take the share of a term's vector that lies outside the span of the others', times the
@@ -100,9 +95,14 @@ class Terms:
         left_out = np.eye(modes, dtype=bool)[:, :, None, None]
         remaining = np.where(left_out, 1.0, self.cosines).prod(axis=1)
         if rank > max(self.data.shape):  # then every mode's vectors are dependent anyway
-            return self.observed_squares * _outside(remaining).min(axis=0)
+            return _outside(remaining).min(axis=0)
         outside = _outside(np.concatenate([self.cosines, remaining]))
-        return self.observed_squares * (outside[:modes] * outside[modes:]).max(axis=0)
+        return (outside[:modes] * outside[modes:]).max(axis=0)
+
+    @property
+    def own_parts(self) -> Floats:
+        """The same, as a share of the data's square."""
+        return self.observed_squares * self.own_shares
 
     @property
     def variance(self) -> float:

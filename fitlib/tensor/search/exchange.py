@@ -1,15 +1,24 @@
-"""Leave a local minimum by exchanging terms, where a new start would throw the good ones away."""
+"""Leave a local minimum by exchanging terms, where a new start would throw the good ones away.
 
+In most local minima a term is missing, and another is wasted. The wasted one fits noise, or doubles
+a second term, or is tied up with one in a *knot*: a pair that does the work of one term and a bit.
+If instead the data hold more terms than the rank, any choice among them is a local minimum.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from fitlib._checks import Floats
 from fitlib.tensor.residual import further_term, holds_signal, leftover
 from fitlib.tensor.run import Run
 from fitlib.tensor.search.restarts import MAX_STARTS, Task, better, thinly_observed
 from fitlib.tensor.search.start import feasible
 from fitlib.tensor.terms import CLEAR, TINY
+
+ROUGH = 0.01
+"""The tolerance while terms may be missing. Finding one saves more than this share of the error."""
 
 _CLOSE_RANKS = 30
 """Sweeps in which the other terms take over what a dropped one was doing."""
@@ -24,8 +33,8 @@ or one has gained less than the second."""
 _MOST_TIMES, _MOST_MORE = 2, 12
 """Nor does the model grow beyond so many times its rank, plus so many terms."""
 
-ROUGH, _FOUND = 1e-3, 0.01
-"""The tolerance while terms may be missing, and the share of the error that finding one saves."""
+_KNOT = 0.25
+"""A term in a knot has less than this share of its own. About 0.1 is usual."""
 
 _TRIES = 4
 """Starts for one fresh term in thinly observed data, where about half of them find it."""
@@ -38,18 +47,11 @@ _SWOLLEN = 2
 
 
 def renew(task: Task, runs: list[Run]) -> list[Run]:
-    """Exchange the best run's least useful terms for fresh ones, for as long as that helps.
-
-    In most local minima one term is wasted and another is missing. Once the others have closed
-    ranks, a fresh term finds the missing one.
-    """
+    """Exchange terms of the best run, which is the first, for as long as that helps."""
     for number in range(MAX_STARTS, MAX_STARTS + task.rank):
         best = runs[0]
-        run = task.converge(_with_fewer(best, best.terms.own_parts), _CLOSE_RANKS)
-        run = task.converge(with_more(task, run, number))
-        if not better(run, best) and not wastes_a_term(best):
-            run = _pruned(task, best, number)
-        if not better(run, best):
+        run = next((run for run in _exchanges(task, best, number) if better(run, best)), None)
+        if run is None:
             break
         runs = [run, *runs]
     return runs
@@ -58,17 +60,18 @@ def renew(task: Task, runs: list[Run]) -> list[Run]:
 def mended(task: Task, run: Run) -> Run:
     """Carry a start on roughly, and give it the terms that it has missed before it is finished.
 
-    Among many terms a start nearly always misses one or two, and crawls. Each is found in a few
-    sweeps by a fresh term, which leaves idle the one that stood in for it.
+    Among many terms a start nearly always misses one or two, and crawls.
     """
     rough = replace(task, tol=ROUGH)
     run = rough.converge(run)
     for number in range(task.rank):
         if run.exact or not holds_signal(run):
             break
-        trial = rough.converge(with_more(task, run, number), _GROW)
-        trial = rough.converge(_with_fewer(trial, -trial.terms.likeness))
-        if trial.error > (1 - _FOUND) * run.error:
+        suspects, goal = run.terms.own_shares.argsort(), (1 - ROUGH) * run.error
+        trial = _replaced(rough, run, suspects[:1], number)
+        if trial.error > goal and has_a_knot(run):
+            trial = _replaced(rough, run, suspects[:2], number)
+        if trial.error > goal:
             break
         run = trial
     return task.converge(run)
@@ -85,27 +88,6 @@ def grown(task: Task) -> Run:
     return run if run.met else task.converge(run)
 
 
-def wastes_a_term(run: Run) -> bool:
-    """Whether some term does no more than fit noise, or double another."""
-    return run.largest_term < _SWOLLEN and run.terms.margin < CLEAR
-
-
-def _pruned(task: Task, run: Run, number: int) -> Run:
-    """Add a few terms, and drop as many of the least useful.
-
-    If the data hold more terms than the rank, any choice among them is a local minimum, and a
-    single fresh term seldom finds the strongest that was left out.
-    """
-    weakest, weak = run.terms.losses.min() + TINY, 0
-    while weak < _WEAK and len(run.stack) < _MOST_TIMES * task.rank + _MOST_MORE:
-        before, run = run.error, task.converge(with_more(task, run, number), _GROW)
-        gain = (before**2 - run.error**2) / weakest
-        weak += _WEAK if gain < _UNLIKE else gain < _LIKE
-    while len(run.stack) > task.rank:
-        run = task.converge(_with_fewer(run, run.terms.losses), _SHRINK)
-    return task.converge(run)
-
-
 def with_more(task: Task, run: Run, number: int) -> Run:
     """A start with one more term, aimed at what the run has missed."""
     if thinly_observed(task.data):  # a fibre holds too few cells to guess from
@@ -118,7 +100,47 @@ def with_more(task: Task, run: Run, number: int) -> Run:
     return Run.begin(task.data, np.concatenate([run.stack, fresh]), run.error)
 
 
-def _with_fewer(run: Run, worth: Floats) -> Run:
-    """A start without an idle term if there is one, and else without the one of least `worth`."""
-    least = (run.terms.own_parts if run.terms.margin < CLEAR else worth).argmin()
-    return Run.begin(run.data, np.delete(run.stack, least, axis=0), run.error)
+def wastes_a_term(run: Run) -> bool:
+    """Whether some term does no more than fit noise, or double another."""
+    return run.largest_term < _SWOLLEN and run.terms.margin < CLEAR
+
+
+def has_a_knot(run: Run) -> bool:
+    return bool(run.terms.own_shares.min() < _KNOT)
+
+
+def _exchanges(task: Task, run: Run, number: int) -> Iterator[Run]:
+    """Runs that might do better than this one, cheapest first."""
+    yield _replaced(task, run, run.terms.own_parts.argmin(), number)
+    if not wastes_a_term(run):
+        yield _pruned(task, run, number)
+    if has_a_knot(run):
+        yield _replaced(task, run, run.terms.own_shares.argsort()[:2], number)
+
+
+def _replaced(task: Task, run: Run, terms: Any, number: int) -> Run:
+    """Drop some terms. Once the others have closed ranks, fresh ones find what is missing."""
+    run = _without(run, terms)
+    while len(run.stack) < task.rank:
+        run = with_more(task, task.converge(run, _CLOSE_RANKS), number)
+    return task.converge(run)
+
+
+def _pruned(task: Task, run: Run, number: int) -> Run:
+    """Add a few terms, and drop as many of the least useful: idle ones first.
+
+    A single fresh term seldom finds the strongest that was left out.
+    """
+    weakest, weak = run.terms.losses.min() + TINY, 0
+    while weak < _WEAK and len(run.stack) < _MOST_TIMES * task.rank + _MOST_MORE:
+        before, run = run.error, task.converge(with_more(task, run, number), _GROW)
+        gain = (before**2 - run.error**2) / weakest
+        weak += _WEAK if gain < _UNLIKE else gain < _LIKE
+    while len(run.stack) > task.rank:
+        worth = run.terms.own_parts if run.terms.margin < CLEAR else run.terms.losses
+        run = task.converge(_without(run, worth.argmin()), _SHRINK)
+    return task.converge(run)
+
+
+def _without(run: Run, terms: Any) -> Run:
+    return Run.begin(run.data, np.delete(run.stack, terms, axis=0), run.error)
