@@ -49,7 +49,7 @@ from fitlib.tensor.determined import mostly_hidden
 from fitlib.tensor.residual import filled, holds_signal, is_stuck
 from fitlib.tensor.run import EXACT, Run
 from fitlib.tensor.search.compress import Compression, compress, most_cells
-from fitlib.tensor.search.exchange import ROUGH, grown, mended, renew, wastes_a_term, with_more
+from fitlib.tensor.search.exchange import grown, mended, renew, wastes_a_term, with_more
 from fitlib.tensor.search.restarts import CAREFUL, Haste, Task
 from fitlib.tensor.search.start import algebraic_start, feasible
 from fitlib.tensor.stopping import NoiseShare
@@ -77,8 +77,9 @@ _BLIND_FIRST, _BLIND_MOST, _BLIND_COST = 0.1, 2.0, 0.03
 """The restraint on empty fibres: at first, at most, and times the error. The last raises the error
 of well-observed terms by less than 0.05%."""
 
-_FILLS = 3
-"""The most times that a few gaps are filled. Each cuts their squared misfit about a hundredfold."""
+_GUESS_TOL, _FILLS = 1e-3, 3
+"""The tolerance for a first guess at a few gaps, and the most times that they are filled. Each time
+cuts their squared misfit about a hundredfold."""
 
 _FILL_WHITE, _FILL_ELSE = 0.25, 0.005
 """The misfit that filled gaps may have, as a share of the squared error. Beside white noise it is
@@ -159,8 +160,9 @@ def _compressed(whole: Task, data: Data, passes: int | None = None) -> tuple[Com
     """Compress the data, and make a first run on their core, from an eigenproblem if possible."""
     compression = compress(data, whole.rank, whole.seed, passes or whole.haste.passes)
     core = _unconstrained(whole, compression.core)
-    start = algebraic_start(core.data, core.rank)
-    run = core.converge(Run.begin(core.data, core.data.stack(start) if start else core.draw(0)))
+    factors = algebraic_start(core.data, core.rank)
+    stack = core.data.stack(factors) if factors else core.draw(0)
+    run = core.converge(Run.begin(core.data, stack))
     if has_many_terms(core) and not compression.leaves_noise(run):
         run = mended(core, run)
     return compression, run
@@ -172,7 +174,7 @@ def _compressed_with_gaps(whole: Task) -> tuple[Compression, Run]:
     Zeros serve for the first model's start, and a sweep on the observed cells then forgets them.
     """
     free = _unconstrained(whole, whole.data)
-    start = _expanded(free, *_compressed(replace(free, tol=ROUGH), whole.data, passes=1))
+    start = _expanded(free, *_compressed(replace(free, tol=_GUESS_TOL), whole.data, passes=1))
     for _ in range(_FILLS):
         guess = free.converge(start, 1)
         compression, first = _compressed(whole, filled(guess))
