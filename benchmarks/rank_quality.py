@@ -1,15 +1,17 @@
 """How often `choose_rank` is right, and whether its doubts say when it is not.
 
-``python -m benchmarks.rank_quality`` prints the table, in a few minutes. The claims tests run the
+``python -m benchmarks.rank_quality`` prints the table, in under ten minutes. The claims tests run the
 same kinds of tensor on other seeds.
 """
 
+import time
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
+from tensorly.datasets import load_covid19_serology, load_IL2data, load_kinetic
 
 import fitlib
 from benchmarks.tensor_problems import fluorescence, planted
@@ -151,6 +153,25 @@ def main() -> None:
         _row(name, outcomes)
         everything += outcomes
     _row("All", everything)
+
+    cases = [draw(seed) for draw, _ in KINDS.values() for seed in range(20_000, 20_010)]
+    moved = sum(len(set(_by_seed(X, rank + 1))) > 1 for X, rank in cases)
+    print(f"\nThree seeds gave different ranks on {moved} of {len(cases)} tensors.\n")
+
+    print("| Measured tensor | Ranks from three seeds | Seconds a scan |\n|---|--:|--:|")
+    kinetic = load_kinetic()
+    for name, X, nonneg in [
+        ("Kinetic", np.where(kinetic.missing_values_position, np.nan, kinetic.tensor), False),
+        ("IL-2, non-negative", load_IL2data().tensor, True),
+        ("Serology", load_covid19_serology().tensor, False),
+    ]:
+        began = time.perf_counter()
+        ranks = _by_seed(X, 6, nonneg)
+        print(f"| {name} | {ranks} | {(time.perf_counter() - began) / len(ranks):.1f} |")
+
+
+def _by_seed(X: Floats, max_rank: int, nonneg: bool = False) -> list[int]:
+    return [fitlib.choose_rank(X, max_rank, nonneg=nonneg, rng=seed).rank for seed in range(3)]
 
 
 def _row(name: str, outcomes: list[tuple[bool, bool, bool]]) -> None:

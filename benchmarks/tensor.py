@@ -57,7 +57,11 @@ def jobs() -> Iterator[Job]:
     yield _few_gaps("one cell", (100, 100, 100), 60, 1)
     yield _few_gaps("1%", (100, 100, 100), 60, 10_000)
     yield _few_gaps("1%", (150, 90, 70), 12, 9450)
-    yield _few_gaps("1%, collinear", (200, 60, 40), 15, 4800, cosine=0.9)
+    yield _few_gaps("1%, collinear", (200, 60, 40), 15, 4800, 0.01, cosine=0.9)
+    yield _few_gaps("1%", (64, 128, 96), 24, 7864)
+    yield _few_gaps("1%", (30, 28, 26, 24), 8, 5242)
+    yield _few_gaps("1%", (50, 50, 50), 100, 1250)
+    yield _few_gaps("1%, collinear, 0.1% noise", (90, 60, 110), 10, 5940, 0.001, cosine=0.9)
 
     yield _scan((12, 11, 10), 3, 6)
     yield _scan((30, 40, 25), 4, 5)
@@ -116,9 +120,11 @@ def _high_rank(shape: tuple[int, ...], rank: int) -> Job:
     )
 
 
-def _few_gaps(kind: str, shape: tuple[int, ...], rank: int, cells: int, **options: Any) -> Job:
+def _few_gaps(
+    kind: str, shape: tuple[int, ...], rank: int, cells: int, noise: float = 0.1, **options: Any
+) -> Job:
     """Timed against our own fit of the complete tensor, so the aim is a ratio of a quarter."""
-    X = planted(SEED, shape, rank, 0.01 if options else 0.1, **options)[0]
+    X = planted(SEED, shape, rank, noise, **options)[0]
     gapped = X.copy()
     gapped.flat[np.random.default_rng(SEED).choice(X.size, cells, replace=False)] = np.nan
     return Job(

@@ -41,6 +41,12 @@ HARD: dict[str, Kind] = {
     "50³, rank 100": ((50, 50, 50), 100, 0.1, {}),
 }
 
+KNOTTY: dict[str, Kind] = {
+    "20×25×15, rank 30, sizes 1 to 10": ((20, 25, 15), 30, 0.02, {"spread": 0.1}),
+    "40×30×35, rank 50, sizes 1 to 5": ((40, 30, 35), 50, 0.1, {"spread": 0.2}),
+}
+"""Unequal terms at a rank above the sides, where two terms often share the work of one."""
+
 LIKE_TERMS = [((60, 50, 70), 20, 6), ((40, 40, 40), 12, 4), ((30, 25, 20), 10, 5)]
 """Shapes, their terms, and ranks that are too low for them."""
 
@@ -144,7 +150,7 @@ def _table(header: str, rows: Iterable[Iterable[Any]]) -> None:
 def _hard(seeds: range) -> Iterator[list[Any]]:
     overs = [excess_at_low_rank(*case, seed) for case in LIKE_TERMS for seed in seeds[:20]]
     yield ["too low a rank, like terms", len(overs), sum(over > 1e-3 for over in overs), ""]
-    for name, kind in reversed(HARD.items()):
+    for name, kind in (HARD | KNOTTY).items():
         found = [excess_over_truth(kind, seed) for seed in seeds]
         misses = [status for over, status in found if over > 1e-3]
         yield [name, len(found), len(misses), misses.count(fitlib.Status.CONVERGED)]

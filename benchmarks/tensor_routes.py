@@ -50,6 +50,15 @@ def no_best_fit(seed: int) -> tuple[Floats, Truth]:
     return X + 0.01 * X.std() * np.random.default_rng(seed).standard_normal(X.shape), truth
 
 
+def lost_scans(seed: int) -> tuple[Floats, Truth]:
+    """Positive terms that are much alike, with 2% of the fibres along one mode missing."""
+    truth = [1 + 0.3 * factor for factor in planted(seed, (50, 45, 40), 4)[1]]
+    X, rng = np.einsum("ir,jr,kr->ijk", *truth), np.random.default_rng(seed)
+    X += 0.01 * rng.standard_normal(X.shape)
+    X[:5, :9] = np.nan
+    return X, truth
+
+
 @dataclass(frozen=True)
 class Route:
     """A function under `fitlib.tensor.search`, a stand-in that shuts its way, and who suffers."""
@@ -77,26 +86,31 @@ def _kind(shape: tuple[int, ...], terms: int, noise: float, **options: Any) -> A
 _LIKE_TERMS = _kind((40, 40, 40), 20, 0.05)
 
 FOR_QUALITY = [
-    Route("route.compressible", _never, _kind((25, 20, 15), 7, 1e-8, spread=1e-6), 7, seeds=2),
-    Route("route.borne_out", _always, _kind((35, 25, 30), 5, 0.1, cosine=0.97), 5, seeds=16),
-    Route("route.is_crowded", _never, _kind((40, 40, 40), 12, 0.05), 4, seeds=30),
-    Route("route.has_empty_fibres", _never, partial(fluorescence, rank=4), 4, wrong_terms),
-    Route("restarts.thinly_observed", _never, _kind((30,) * 3, 3, 0.01, missing=0.972), 3, seeds=8),
-    Route("route.is_stuck", _never, _kind((16, 15, 14), 5, 1e-6, spread=1e-5, missing=0.3), 5),
-    Route("route.has_spare_terms", _never, _kind((6, 6, 6), 2, 0.0), 4, arbitrary_terms),
-    Route("restarts.cancels", _never, no_best_fit, 2, not_diverging, seeds=8),
+    Route("conditions.compressible", _never, _kind((25, 20, 15), 7, 1e-8, spread=1e-6), 7, seeds=2),
+    Route("conditions.borne_out", _always, _kind((35, 25, 30), 5, 0.1, cosine=0.97), 5, seeds=16),
+    Route("conditions.is_crowded", _never, _kind((40, 40, 40), 12, 0.05), 4, seeds=30),
+    Route("conditions.has_empty_fibres", _never, partial(fluorescence, rank=4), 4, wrong_terms),
+    Route(
+        "conditions.thinly_observed", _never, _kind((30,) * 3, 3, 0.01, missing=0.972), 3, seeds=8
+    ),
+    Route("conditions.is_stuck", _never, _kind((16, 15, 14), 5, 1e-6, spread=1e-5, missing=0.3), 5),
+    Route("conditions.has_spare_terms", _never, _kind((6, 6, 6), 2, 0.0), 4, arbitrary_terms),
+    Route("conditions.cancels", _never, no_best_fit, 2, not_diverging, seeds=8),
+    Route("conditions.has_a_knot", _never, _kind((20, 25, 15), 30, 0.02, spread=0.1), 30, seeds=20),
     Route("route.renew", lambda task, runs: runs, _LIKE_TERMS, 3, seeds=8),
     Route("exchange._pruned", lambda task, run, number: run, _LIKE_TERMS, 3, seeds=8),
 ]
 
 FOR_SPEED = [
-    Route("route.algebraic_start", _never, _kind((30, 30, 30), 8, 0.001, cosine=0.9), 8),
-    Route("route.core_pays", _never, _kind((40, 40, 40), 6, 0.01, cosine=0.9), 6),
-    Route("route.stands_far_above_noise", _never, _kind((50, 50, 50), 5, 0.1), 5),
-    Route("route.overfits_harmlessly", _never, _kind((80, 70, 60), 2, 0.1), 3),
-    Route("route.has_many_terms", _never, _kind((30, 30, 30), 60, 0.1), 60),
-    Route("route.has_few_gaps", _never, _kind((80, 70, 60), 2, 0.1, missing=0.01), 3),
-    Route("route.is_sound", _never, _kind((35, 30, 25), 4, 0.1, missing=0.3), 4),
+    Route("core.algebraic_start", _never, _kind((30, 30, 30), 8, 0.001, cosine=0.9), 8),
+    Route("conditions.core_pays", _never, _kind((40, 40, 40), 6, 0.01, cosine=0.9), 6),
+    Route("conditions.one_sweep_did_all", _never, _kind((50, 50, 50), 5, 0.1), 5),
+    Route("conditions.overfits_harmlessly", _never, _kind((80, 70, 60), 2, 0.1), 3),
+    Route("conditions.has_many_terms", _never, _kind((30, 30, 30), 60, 0.1), 60),
+    Route("conditions.has_few_gaps", _never, _kind((80, 70, 60), 2, 0.1, missing=0.01), 3),
+    Route("conditions.zeros_would_mislead", _never, lost_scans, 4),
+    Route("conditions.fill_holds", _never, _kind((50, 50, 50), 5, 0.1, missing=0.01), 5),
+    Route("conditions.is_sound", _never, _kind((35, 30, 25), 4, 0.1, missing=0.3), 4),
 ]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-from fitlib_runs import ROOT, code_cells, kept_run, run, run_all
+from fitlib_runs import ROOT, code_cells, kept_run, run, run_all, trace
 from nbformat import NotebookNode
 from sphinx.application import Sphinx
 from sphinx.errors import ExtensionError
@@ -37,8 +37,9 @@ def run_pages(app: Sphinx, env: Any, *_changes: set[str]) -> list[str]:
     for path, cells in run_all(paths.values()).items():
         for output in (output for outputs in cells for output in outputs):
             if output.output_type == "error":
-                trace = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(output.traceback))
-                raise ExtensionError(f"{path.relative_to(ROOT)} crashed:\n{trace}")
+                raise ExtensionError(
+                    f"{path.relative_to(ROOT)} crashed:\n{trace(output)}"
+                )
     before = getattr(env, "fitlib_runs", {})
     env.fitlib_runs = {name: kept_run(path) for name, path in paths.items()}
     changed = {name for name, _ in before.items() ^ env.fitlib_runs.items()}

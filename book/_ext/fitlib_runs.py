@@ -188,3 +188,8 @@ def _imports(code: str) -> Iterator[tuple[str, str]]:
             for alias in node.names:
                 yield node.module, alias.name
                 yield f"{node.module}.{alias.name}", alias.name
+
+
+def trace(error: NotebookNode) -> str:
+    """An error output's traceback, without its colour codes."""
+    return re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fitlib._checks import Floats, whole_number
-from fitlib.tensor._kernels.layout import Indices, Problem
+from fitlib.tensor._kernels.layout import Gaps, Indices, Problem, read_only
 from fitlib.tensor._kernels.slabs import squares
 from fitlib.tensor.gaps import NO_GAPS, Pattern
 from fitlib.tensor.inputs import Label, mode_number, read_tensor
@@ -111,9 +111,10 @@ class Data:
         nonneg = nonneg or (False,) * len(self.axes)
         # Free modes go first, so that a term of the wrong sign is turned and not cut to zero.
         order = sorted(range(len(nonneg)), key=nonneg.__getitem__)
+        gaps = self.gaps.for_sweep(layout.rows) if self.gaps else NO_GAPS
         return Problem(
             matrix=read_only(self.values.reshape(layout.rows, -1)),
-            gaps=self.gaps.for_sweep(layout.rows) if self.gaps else NO_GAPS,
+            gaps=Gaps._make(map(read_only, gaps)),
             unit=1.0 / self.norm if self.norm else 0.0,
             offsets=layout.offsets,
             split=layout.split,
@@ -216,13 +217,6 @@ def prepare(X: ArrayLike) -> Data:
 
 def sum_of_squares(values: Floats) -> float:
     return squares(read_only(values.reshape(-1)))
-
-
-def read_only(array: Floats) -> Floats:
-    """A read-only view. The caller's data may be one, and each type would compile afresh."""
-    view = array.view()
-    view.setflags(write=False)
-    return view
 
 
 def _require_observed(gaps: Pattern, axes: tuple[int, ...]) -> None:

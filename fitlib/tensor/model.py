@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from fitlib._checks import Floats
 from fitlib.tensor import diagnostics, labelled, lone, score
 from fitlib.tensor.inputs import Label, mode_number
-from fitlib.tensor.status import CANCELLING, Status
+from fitlib.tensor.status import Status
+from fitlib.tensor.terms import OPPOSED
 
 if TYPE_CHECKING:
     import xarray
@@ -266,6 +267,6 @@ class CPFit(tuple[Any, ...]):
         if self.rank > 1:
             lines.append(f"collinearity {self.collinearity:.3f}, congruence {self.congruence:.3f}")
         lines.append(f"{self.status.name}. {self.status.value}")
-        if self.status is not Status.DIVERGING and self.congruence < CANCELLING - 1:
+        if self.status is not Status.DIVERGING and self.congruence < OPPOSED:
             lines.append("Two terms nearly cancel, so neither means much alone.")
         return "\n".join([*lines, *self.notes, *lone.describe(self)])

@@ -1,6 +1,10 @@
 """What one rank-one term can take from pure noise.
 
-The tests built on these are `Terms.margin`, `residual.holds_signal` and the rule in `verdict`.
+Every test of "is this only noise?" compares a sum of squares with one of these:
+
+- a term of a fit: `Terms.margin`; the last term of a scan: `strength`, as read by `verdict`;
+- what a fit has left: `residual.holds_signal`; and in a core, `Compression.leaves_noise`;
+- one cell's or slice's misfit: `outliers`; the difference between two terms: `determined.twins`.
 """
 
 import math

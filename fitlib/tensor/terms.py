@@ -15,7 +15,10 @@ CLEAR = 1.5
 """A term with a margin above this is needed by the data. Noise alone gives margins up to 1."""
 
 CANCELLING = 0.2
-"""A term with a remainder below this is mostly cancelled by others: a congruence below -0.8."""
+"""A term with a remainder below this is mostly cancelled by others."""
+
+OPPOSED = CANCELLING - 1
+"""The same limit, as the congruence of two terms."""
 
 TINY = 1e-300
 """Added to a divisor that is zero for a term that has vanished."""

@@ -27,6 +27,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fitlib.tensor.status import Status
+from fitlib.tensor.terms import OPPOSED
 
 NOISE = 1.2
 """A term this weak may be white noise. Those stay under 1, unless the fit below was stuck."""
@@ -51,9 +52,6 @@ PATIENCE = 4
 
 CONSISTENT = 70.0
 """The core consistency above which a fit's terms do not need to mix."""
-
-OPPOSED = -0.8
-"""The congruence below which two terms mostly cancel: `terms.CANCELLING`, less 1."""
 
 RECURS = 0.9
 """The agreement above which two starts found the same terms."""

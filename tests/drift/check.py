@@ -1,6 +1,5 @@
 """Compare notebooks with a fresh run of each, and report what differs: `make check`."""
 
-import re
 import shutil
 import sys
 from base64 import b64decode
@@ -8,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 
-from book._ext.fitlib_runs import ROOT, code_cells, notebooks, read, run_all
+from book._ext.fitlib_runs import ROOT, code_cells, notebooks, read, run_all, trace
 from fitlib.display.essay.record import MIME
 from tests.drift.compare import Change, bundle, changes
 
@@ -44,8 +43,7 @@ def faults(cells):
     for number, outputs in enumerate(cells, 1):
         for output in outputs:
             if output.output_type == "error":
-                trace = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(output.traceback))
-                yield f"code cell {number} crashed:\n{trace}"
+                yield f"code cell {number} crashed:\n{trace(output)}"
             elif output.get("name") == "stderr":
                 yield f"code cell {number} wrote a warning:\n{output.text}"
             for fault in bundle(output).get(MIME, {}).get("faults", []):

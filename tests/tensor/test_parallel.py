@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster, get_task_stream
 from distributed.comm.tcp import TCP
+from numba import typeof
 
 import fitlib
 from benchmarks.tensor_problems import planted
@@ -33,6 +34,16 @@ def test_workers_change_nothing(tensor):
     assert_same(fitlib.choose_rank(tensor, 3, n_jobs=2).fits, fitlib.choose_rank(tensor, 3).fits)
 
 
+@pytest.mark.parametrize("missing", [0.01, 0.3])
+def test_a_workers_read_only_copy_needs_no_compiling(tmp_path, missing):
+    data = prepare(planted(1, (20, 20, 20), 3, 0.1, missing=missing)[0])
+    kind = typeof(data.problem())
+    joblib.dump(data, tmp_path / "data")
+    assert (
+        typeof(joblib.load(tmp_path / "data", mmap_mode="r").problem()).types[:2] == kind.types[:2]
+    )
+
+
 @pytest.mark.parametrize("rank", range(1, 7))
 @pytest.mark.parametrize("shape", [(40, 40, 40), (60, 30, 3), (20, 20, 20, 20)])
 def test_rounding_does_not_decide_the_core(shape, rank):
@@ -40,7 +51,7 @@ def test_rounding_does_not_decide_the_core(shape, rank):
     tensor = planted(2, shape, 3, 0.3)[0]
     jitter = 1 + 1e-14 * np.random.default_rng(0).standard_normal(tensor.shape)
     one, other = (
-        compress(prepare(values), rank, 0).core.values for values in (tensor, tensor * jitter)
+        compress(prepare(values), rank, 0, 4).core.values for values in (tensor, tensor * jitter)
     )
     np.testing.assert_allclose(one, other, atol=1e-7)
 

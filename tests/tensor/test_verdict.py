@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fitlib import Status
+from fitlib.tensor import verdict
 from fitlib.tensor.verdict import Evidence, choose, doubts, grounds, has_ended, is_decided
 
 
@@ -47,6 +48,8 @@ SCANS = {  # each ends where the scan does
     "a small drop": ("60+ 16 16 6 4 3 2.5", 3, True),
     "two drops that tie": ("1700+ 800 216 165 48 26 22 16", 4, True),
     "the mean is no drop": ("45+ 9.5+ 5.7x 5.6 5", 2, True),
+    "a first drop that the mean could explain": ("60+ 5 2.4 2.2 2.1 2", 2, True),
+    "and one that it could not": ("90+ 5 2.4 2.2 2.1", 1, True),
     "one term in coloured noise": ("300+ 4 3x 2.5", 1, False),
     "terms that cancel are not counted": ("60+ 16 20x 8x 6.7x", 2, True),
     "overlapping terms rise to their end": ("130+ 53 42 40 50 98 260 0.8 0.8", 7, False),
@@ -62,6 +65,20 @@ def test_the_rule(text, rank, doubtful):
     assert choose(rows) == rank
     assert bool(doubts(rows, rank)) == doubtful
     assert str(rank or "No term") in grounds(rows, rank)
+
+
+def outcome(text):
+    rows = read(evidence(text) + evidence("1000+"))
+    return len(rows), choose(rows), doubts(rows, min(choose(rows), len(rows)))
+
+
+@pytest.mark.parametrize("factor", [2 / 3, 3 / 2])
+@pytest.mark.parametrize("name", sorted(set(filter(str.isupper, vars(verdict))) - {"RECURS"}))
+def test_every_threshold_decides_one_of_those_scans(monkeypatch, name, factor):
+    """`RECURS` only raises a doubt, and is tested below."""
+    before = [outcome(text) for text, _, _ in SCANS.values()]
+    monkeypatch.setattr(verdict, name, factor * getattr(verdict, name))
+    assert [outcome(text) for text, _, _ in SCANS.values()] != before
 
 
 def test_a_drop_lapses_when_many_consistent_fits_follow():

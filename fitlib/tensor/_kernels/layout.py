@@ -6,7 +6,7 @@ end along it, which lets one compiled version serve every order. So a column of 
 for one index of one mode, and for the slice of the tensor at that index.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,6 +60,13 @@ class Scratch(NamedTuple):
     lost: Floats  # (rank, rank): what listed gaps have taken from it
     lower: Floats  # (rank, rank): its triangular factor
     line: Floats  # the longest that any step needs
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A read-only view. A caller's or a worker's array may be one, and would compile afresh."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
 
 
 def allocate(problem: Problem, rank: int) -> Scratch:

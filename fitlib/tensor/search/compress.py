@@ -19,7 +19,8 @@ from scipy.linalg import lapack
 from fitlib._checks import Floats
 from fitlib.tensor import noise
 from fitlib.tensor._kernels import slabs as kernels
-from fitlib.tensor.data import Data, read_only
+from fitlib.tensor._kernels.layout import read_only
+from fitlib.tensor.data import Data
 from fitlib.tensor.run import EXACT, Run
 from fitlib.tensor.terms import orientation
 

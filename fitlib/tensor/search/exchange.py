@@ -13,11 +13,12 @@ import numpy as np
 
 from fitlib.tensor.residual import further_term, holds_signal, leftover
 from fitlib.tensor.run import Run
-from fitlib.tensor.search.restarts import MAX_STARTS, Task, better, thinly_observed
+from fitlib.tensor.search import conditions as when
+from fitlib.tensor.search.restarts import MAX_STARTS, Task, better
 from fitlib.tensor.search.start import feasible
 from fitlib.tensor.terms import CLEAR, TINY
 
-ROUGH = 0.01
+_ROUGH = 0.01
 """The tolerance while terms may be missing. Finding one saves more than this share of the error."""
 
 _CLOSE_RANKS = 30
@@ -33,17 +34,11 @@ or one has gained less than the second."""
 _MOST_TIMES, _MOST_MORE = 2, 12
 """Nor does the model grow beyond so many times its rank, plus so many terms."""
 
-_KNOT = 0.25
-"""A term in a knot has less than this share of its own. About 0.1 is usual."""
-
 _TRIES = 4
 """Starts for one fresh term in thinly observed data, where about half of them find it."""
 
 _JITTER = 0.1
 """The size of the random part of a fresh term, without which a zero in it would stay zero."""
-
-_SWOLLEN = 2
-"""A term this many times the size of the data is being cancelled, and its margin means little."""
 
 
 def renew(task: Task, runs: list[Run]) -> list[Run]:
@@ -62,14 +57,14 @@ def mended(task: Task, run: Run) -> Run:
 
     Among many terms a start nearly always misses one or two, and crawls.
     """
-    rough = replace(task, tol=ROUGH)
+    rough = replace(task, tol=_ROUGH)
     run = rough.converge(run)
     for number in range(task.rank):
         if run.exact or not holds_signal(run):
             break
-        suspects, goal = run.terms.own_shares.argsort(), (1 - ROUGH) * run.error
+        suspects, goal = run.terms.own_shares.argsort(), (1 - _ROUGH) * run.error
         trial = _replaced(rough, run, suspects[:1], number)
-        if trial.error > goal and has_a_knot(run):
+        if trial.error > goal and when.has_a_knot(run):
             trial = _replaced(rough, run, suspects[:2], number)
         if trial.error > goal:
             break
@@ -90,7 +85,7 @@ def grown(task: Task) -> Run:
 
 def with_more(task: Task, run: Run, number: int) -> Run:
     """A start with one more term, aimed at what the run has missed."""
-    if thinly_observed(task.data):  # a fibre holds too few cells to guess from
+    if when.thinly_observed(task.data):  # a fibre holds too few cells to guess from
         rest = replace(task, data=leftover(run), rank=1)
         tries = (rest.young(number * _TRIES + k) for k in range(_TRIES))
         fresh = min(tries, key=lambda run: run.objective).stack
@@ -100,21 +95,12 @@ def with_more(task: Task, run: Run, number: int) -> Run:
     return Run.begin(task.data, np.concatenate([run.stack, fresh]), run.error)
 
 
-def wastes_a_term(run: Run) -> bool:
-    """Whether some term does no more than fit noise, or double another."""
-    return run.largest_term < _SWOLLEN and run.terms.margin < CLEAR
-
-
-def has_a_knot(run: Run) -> bool:
-    return bool(run.terms.own_shares.min() < _KNOT)
-
-
 def _exchanges(task: Task, run: Run, number: int) -> Iterator[Run]:
     """Runs that might do better than this one, cheapest first."""
     yield _replaced(task, run, run.terms.own_parts.argmin(), number)
-    if not wastes_a_term(run):
+    if not when.wastes_a_term(run):
         yield _pruned(task, run, number)
-    if has_a_knot(run):
+    if when.has_a_knot(run):
         yield _replaced(task, run, run.terms.own_shares.argsort()[:2], number)
 
 

@@ -14,8 +14,8 @@ from fitlib.tensor._kernels.layout import Problem
 from fitlib.tensor.data import Constraints, Data, sum_of_squares
 from fitlib.tensor.parallel import spread
 from fitlib.tensor.run import EXACT, Run
+from fitlib.tensor.search import conditions as when
 from fitlib.tensor.search.start import random_start
-from fitlib.tensor.terms import CANCELLING
 
 MAX_STARTS = 12
 
@@ -44,13 +44,14 @@ class Haste(NamedTuple):
     core_from: float  # the least cells times terms for which the contest is held in a core
     negligible: float  # a term on noise is left rough if its share of the error is below this
     passes: int  # the most that compression makes over the tensor, for each mode
+    wants_strongest: bool  # whether it matters which of many like terms too low a rank keeps
 
 
-CAREFUL = Haste(_CHEAP, 1e-3, 4)
-"""Keeps the error within 0.1% of the best."""
+CAREFUL = Haste(_CHEAP, 1e-3, 4, True)
+"""For `cp`. It keeps the error within 0.1% of the best."""
 
-BRISK = Haste(_CHEAP / 10, 1.0, 2)
-"""Keeps it within a fraction of what a term gains on noise, which is enough to compare ranks."""
+BRISK = Haste(_CHEAP / 10, 1.0, 2, False)
+"""For `choose_rank`. It keeps the error within a fraction of what the last term has gained."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,10 @@ class Task:
         restraint = self.caution * self.observed_share if self.data.gaps else 0.0
         return self.data.problem(self.nonneg, restraint=restraint)
 
+    def unconstrained(self, data: Data) -> "Task":
+        """The same task on these data, with no constraint. A core can have none."""
+        return replace(self, data=data, nonneg=(False,) * len(self.nonneg))
+
     def converge(self, run: Run, limit: int = TRIAL_SWEEPS, tol: float | None = None) -> Run:
         """Sweep until it meets the task's tolerance, or `tol`, or has made `limit` sweeps."""
         if not len(run.stack):
@@ -106,7 +111,7 @@ class Task:
 
     def young(self, number: int) -> Run:
         """Random start `number` on data with gaps, held back firmly until its terms take shape."""
-        data = _tamed(self.data) if thinly_observed(self.data) else self.data
+        data = _tamed(self.data) if when.thinly_observed(self.data) else self.data
         nursery = replace(self, data=data, caution=_YOUNG_CAUTION)
         return nursery.converge(Run.begin(data, self.draw(number)), _YOUNG_SWEEPS, _YOUNG_TOL)
 
@@ -138,15 +143,11 @@ class Task:
         """Give the winning run the sweeps that it needs for its status to be judged."""
         if not run.met:
             run = self.converge(run, FINAL_SWEEPS)
-        if run.met and cancels(run):
+        if run.met and when.cancels(run):
             # Only more sweeps can show whether these terms have stopped growing.
             more = int(np.clip(_EFFORT / 10 / self.work, *_WATCH))
             run = self.converge(run.advance(self.problem, more, accelerate=True), FINAL_SWEEPS)
         return run
-
-
-def thinly_observed(data: Data) -> bool:
-    return data.gaps is not None and data.gaps.thin
 
 
 def _tamed(data: Data) -> Data:
@@ -157,11 +158,6 @@ def _tamed(data: Data) -> Data:
     values = np.abs(data.values)
     np.copysign(np.sqrt(np.sqrt(values, out=values), out=values), data.values, out=values)
     return replace(data, values=values, norm=math.sqrt(sum_of_squares(values)))
-
-
-def cancels(run: Run) -> bool:
-    """Whether some term of an inexact fit is mostly cancelled by others."""
-    return not run.exact and run.terms.remainders.min() < CANCELLING
 
 
 def better(run: Run, other: Run) -> bool:

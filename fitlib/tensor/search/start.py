@@ -29,6 +29,11 @@ def algebraic_start(core: Data, rank: int) -> list[Floats] | None:
     Two slices of a tensor of this rank are ``A D B'`` and ``A E B'`` with D and E diagonal, so the
     eigenvectors of one over the other are the columns of A. With A divided out, each term stands
     alone. Returns None unless two modes are as long as the rank and the slices allow it.
+
+    References
+    ----------
+    pyTensorlab's documentation of ``cpd_gevd``, which follows Leurgans, Ross and Abel, "A
+    decomposition for three-way arrays", SIAM J. Matrix Anal. Appl. 14 (1993) 1064-1083.
     """
     modes = sorted(range(len(core.shape)), key=core.shape.__getitem__, reverse=True)
     tensor = core.values.transpose([core.positions[mode] for mode in modes])[:rank] / core.norm

@@ -1,0 +1,143 @@
+"""The turnings of the search, with their thresholds. `route` has the map, in the same order."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from fitlib.tensor.data import Data, sum_of_squares
+from fitlib.tensor.determined import mostly_hidden
+from fitlib.tensor.residual import holds_signal
+from fitlib.tensor.residual import is_stuck as is_stuck
+from fitlib.tensor.run import Run
+from fitlib.tensor.search.compress import Compression, most_cells
+from fitlib.tensor.terms import CANCELLING, CLEAR, overlaps
+
+if TYPE_CHECKING:
+    from fitlib.tensor.search.restarts import Task
+
+_FILL_WHITE, _FILL_ELSE = 0.25, 0.005
+"""The misfit that filled gaps may have, as a share of the squared error. Beside white noise it is
+only more noise, and moves terms by under half a standard error. Else it could tip a contest."""
+
+_STRONG, _RECOVERED = 10, 0.5
+"""Terms stand far above the noise from this margin. One sweep has then done all if it gains less
+than this much of the margin, in shares of the noise: further sweeps gain less than half a share."""
+
+_SWOLLEN = 2
+"""A term this many times the size of the data is being cancelled, and its margin means little."""
+
+_KEPT = 0.9
+"""A term is still the same if its squared congruence with its start is above this."""
+
+_KNOT = 0.25
+"""A term in a knot has less than this share of its own. About 0.1 is usual."""
+
+_NEARLY_EXACT, _STUCK_EXACT, _FAINT = 1e-8, 1e-4, 1e-3
+"""A fit may be exact but for spare terms if it ends below the first error, or is stuck below the
+second. A term may be spare if noise of the third size could hide it."""
+
+
+def compressible(whole: "Task") -> bool:
+    return whole.data.norm > 0 and max(whole.data.shape) > whole.rank
+
+
+def core_pays(whole: "Task") -> bool:
+    """Whether the tensor is large, its core at most half as large, and any gaps few."""
+    data = whole.data
+    large = data.values.size * whole.rank >= whole.haste.core_from
+    shrinks = most_cells(data.shape, whole.rank) <= data.values.size / 2
+    return large and shrinks and (not data.gaps or has_few_gaps(data))
+
+
+def has_few_gaps(data: Data) -> bool:
+    return data.gaps is not None and data.gaps.few
+
+
+def zeros_would_mislead(task: "Task") -> bool:
+    """Whether zeros in the gaps make a pattern, which a term would fit and then put back."""
+    return task.rank > 1 and has_empty_fibres(task.data)
+
+
+def fill_holds(guess: Run, run: Run, only_noise: bool) -> bool:
+    """Whether the values that `guess` put in the gaps are near enough to those of a later run."""
+    misfit = sum_of_squares(run.terms.in_gaps.sum(axis=0) - guess.terms.in_gaps.sum(axis=0))
+    return misfit < (_FILL_WHITE if only_noise else _FILL_ELSE) * run.error**2
+
+
+def has_many_terms(task: "Task") -> bool:
+    """Whether a rank near the length of the sides, as in a core, is also a dear one."""
+    return task.data.norm > 0 and not task.cheap
+
+
+def one_sweep_did_all(whole: "Task", start: Run, run: Run) -> bool:
+    """Whether the terms stand so far above the noise that a first sweep has finished them.
+
+    What compression lost lies outside the core, where the modes do not interact to first order.
+    That is not so of a constraint, or of a firm restraint.
+    """
+    if any(whole.nonneg) or has_empty_fibres(whole.data) or run.terms.margin < _STRONG:
+        return False
+    return start.error - run.error < _RECOVERED * run.terms.margin * whole.share * run.error
+
+
+def overfits_harmlessly(whole: "Task", run: Run) -> bool:
+    return whole.share < whole.haste.negligible and wastes_a_term(run)
+
+
+def wastes_a_term(run: Run) -> bool:
+    """Whether some term does no more than fit noise, or double another."""
+    return run.largest_term < _SWOLLEN and run.terms.margin < CLEAR
+
+
+def only_overfits(run: Run) -> bool:
+    """Whether a run has ended with a term to spare, and nothing for it to find."""
+    return run.met and run.terms.margin < CLEAR and not holds_signal(run)
+
+
+def borne_out(compression: Compression, winner: Run, start: Run, end: Run) -> bool:
+    """Whether the core's winner is confirmed by a run on the whole tensor, from `start` to `end`.
+
+    That must keep each term, and need them all. And if the winner left signal in the core, though
+    none lies outside it, then the core is askew.
+    """
+    askew = compression.white and not compression.leaves_noise(winner)
+    overlap = partial(overlaps, end.data, start.stack)
+    kept = overlap(end.stack) ** 2 > _KEPT * overlap(start.stack) * end.terms.squares
+    return not askew and bool(kept.all()) and end.terms.margin > CLEAR
+
+
+def is_crowded(whole: "Task", compression: Compression) -> bool:
+    """Whether the core may have left out terms as strong as those it holds, and that matters."""
+    return compression.crowded and whole.haste.wants_strongest
+
+
+def has_empty_fibres(data: Data) -> bool:
+    return data.gaps is not None and data.gaps.structured
+
+
+def thinly_observed(data: Data) -> bool:
+    return data.gaps is not None and data.gaps.thin
+
+
+def is_sound(run: Run) -> bool:
+    """Whether a run has ended with every term needed, and nothing but noise left."""
+    if run.exact:
+        return True
+    needed = run.met and run.terms.margin > CLEAR and mostly_hidden(run.terms) is None
+    return needed and not holds_signal(run)
+
+
+def has_a_knot(run: Run) -> bool:
+    """Whether some term has so little of its own that it may share one term's work with another."""
+    return bool(run.terms.own_shares.min() < _KNOT)
+
+
+def cancels(run: Run) -> bool:
+    """Whether some term of an inexact fit is mostly cancelled by others."""
+    return not run.exact and run.terms.remainders.min() < CANCELLING
+
+
+def has_spare_terms(run: Run) -> bool:
+    """Terms to spare in an exact fit can be anything, and may even keep it from converging."""
+    nearly_exact = run.error < (_NEARLY_EXACT if run.met else _STUCK_EXACT)
+    return len(run.stack) > 1 and nearly_exact and replace(run.terms, error=_FAINT).margin < 1
