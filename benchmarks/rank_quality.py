@@ -1,7 +1,7 @@
 """How often `choose_rank` is right, and whether its doubts say when it is not.
 
-``python -m benchmarks.rank_quality`` prints the table, in under ten minutes. The claims tests run the
-same kinds of tensor on other seeds.
+``python -m benchmarks.rank_quality`` prints the table, in about five minutes. The claims tests run
+the same kinds of tensor on other seeds.
 """
 
 import time
