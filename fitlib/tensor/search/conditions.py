@@ -29,8 +29,8 @@ _SWOLLEN = 2
 _KEPT = 0.9
 """A term is still the same if its squared congruence with its start is above this."""
 
-_KNOT = 0.25
-"""A term in a knot has less than this share of its own. About 0.1 is usual."""
+_KNOT = 0.5
+"""A term in a knot has less than this share of its own. Unrelated terms have about 0.8."""
 
 _NEARLY_EXACT, _STUCK_EXACT, _FAINT = 1e-8, 1e-4, 1e-3
 """A fit may be exact but for spare terms if it ends below the first error, or is stuck below the
