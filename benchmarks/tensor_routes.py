@@ -97,7 +97,7 @@ FOR_QUALITY = [
     Route("conditions.has_spare_terms", _never, _kind((6, 6, 6), 2, 0.0), 4, arbitrary_terms),
     Route("conditions.cancels", _never, no_best_fit, 2, not_diverging, seeds=8),
     Route("conditions.has_a_knot", _never, _kind((20, 25, 15), 30, 0.02, spread=0.1), 30, seeds=20),
-    Route("route.renew", lambda task, runs: runs, _LIKE_TERMS, 3, seeds=8),
+    Route("route.renew", lambda task, run: run, _LIKE_TERMS, 3, seeds=8),
     Route("exchange._pruned", lambda task, run, number: run, _LIKE_TERMS, 3, seeds=8),
 ]
 
@@ -106,7 +106,7 @@ FOR_SPEED = [
     Route("conditions.core_pays", _never, _kind((40, 40, 40), 6, 0.01, cosine=0.9), 6),
     Route("conditions.one_sweep_did_all", _never, _kind((50, 50, 50), 5, 0.1), 5),
     Route("conditions.overfits_harmlessly", _never, _kind((80, 70, 60), 2, 0.1), 3),
-    Route("conditions.has_many_terms", _never, _kind((30, 30, 30), 60, 0.1), 60),
+    Route("conditions.is_dear", _never, _kind((30, 30, 30), 60, 0.1), 60),
     Route("conditions.has_few_gaps", _never, _kind((80, 70, 60), 2, 0.1, missing=0.01), 3),
     Route("conditions.zeros_would_mislead", _never, lost_scans, 4),
     Route("conditions.fill_holds", _never, _kind((50, 50, 50), 5, 0.1, missing=0.01), 5),

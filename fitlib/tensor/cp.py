@@ -5,13 +5,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from fitlib.tensor.data import Data, prepare
+from fitlib.tensor.data import prepare
 from fitlib.tensor.model import CPFit
 from fitlib.tensor.parallel import checked_jobs
 from fitlib.tensor.result import result
-from fitlib.tensor.run import Run
-from fitlib.tensor.search.restarts import BRISK
-from fitlib.tensor.search.route import agreement, search
+from fitlib.tensor.search.route import search
 from fitlib.tensor.search.start import seed_from
 from fitlib.tensor.threads import calm_threads
 
@@ -108,19 +106,3 @@ def cp(
     with calm_threads(data.values.size, rank):
         found = search(data, rank, bounds, seed_from(rng), checked_jobs(n_jobs))
         return result(found.run, bounds)
-
-
-def contested(
-    data: Data, rank: int, nonneg: Any, seed: int, below: CPFit | None = None
-) -> tuple[CPFit, float]:
-    """A fit for a scan of ranks, and its agreement with the best from any other start.
-
-    If `below`, a fit with one term fewer, is given, the first start adds a term to it.
-    """
-    bounds, start = data.checked_nonneg(nonneg), None
-    if below is not None:
-        first, *others = below.factors
-        stack = data.stack([first * (below.weights / data.scale / data.norm), *others])
-        start = Run.begin(data, stack, error=below.error)
-    found = search(data, rank, bounds, seed, n_jobs=1, haste=BRISK, below=start)
-    return result(found.run, bounds), agreement(found)

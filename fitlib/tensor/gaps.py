@@ -63,7 +63,7 @@ class Pattern:
         return [np.asarray(self.seen.any(mode)) for mode in range(self.seen.ndim)]
 
     @cached_property
-    def structured(self) -> bool:
+    def has_empty_fibres(self) -> bool:
         """Whether whole fibres are missing, as under masked scatter, and not just by chance."""
         share = self.missing / self.seen.size
         for length, filled in zip(self.seen.shape, self.fibres, strict=True):

@@ -7,13 +7,14 @@ from itertools import chain
 from typing import Any
 
 from fitlib.tensor import noise
-from fitlib.tensor.cp import contested
 from fitlib.tensor.data import Data
-from fitlib.tensor.diagnostics import core_consistency
+from fitlib.tensor.diagnostics import agreement, core_consistency
 from fitlib.tensor.model import CPFit
 from fitlib.tensor.parallel import spread
-from fitlib.tensor.result import no_terms
-from fitlib.tensor.search.restarts import EXACT
+from fitlib.tensor.result import no_terms, result
+from fitlib.tensor.run import EXACT, Run
+from fitlib.tensor.search.restarts import BRISK
+from fitlib.tensor.search.route import rival, search
 from fitlib.tensor.threads import calm_threads
 from fitlib.tensor.verdict import Evidence
 
@@ -50,7 +51,7 @@ class Ladder:
         self.fits.append(fit)
         self.rows.append(row)
 
-    def _evidence(self, fit: CPFit, agreement: float, core: float) -> Evidence:
+    def _evidence(self, fit: CPFit, agreed: float, core: float) -> Evidence:
         rank, shape = len(self.fits), self.data.shape
         before, after = max(self.fits[-1].error, EXACT), max(fit.error, EXACT)
         # A term earns no credit for making up ground that a lower rank's fit lost.
@@ -61,7 +62,7 @@ class Ladder:
             ratio=after / before,
             predicted=math.sqrt(1.0 - noise.share(shape, self.cells, rank - 1)),
             strength=noise.strength(least, after, shape, self.cells, rank),
-            agreement=agreement,
+            agreement=agreed,
             collinearity=fit.collinearity,
             core_consistency=core,
             status=fit.status,
@@ -69,11 +70,28 @@ class Ladder:
         )
 
 
+def rivalled_fit(
+    data: Data, rank: int, nonneg: Any, seed: int, below: CPFit | None = None
+) -> tuple[CPFit, float]:
+    """A fit for a scan of ranks, and its agreement with the best from any other start.
+
+    If `below`, a fit with one term fewer, is given, the first start adds a term to it.
+    """
+    bounds, start = data.checked_nonneg(nonneg), None
+    if below is not None:
+        first, *others = below.factors
+        stack = data.stack([first * (below.weights / data.scale / data.norm), *others])
+        start = Run.begin(data, stack, error=below.error)
+    found = search(data, rank, bounds, seed, n_jobs=1, haste=BRISK, below=start)
+    models = ((None, run.data.unstack(run.stack)) for run in (found.runs[0], rival(found)))
+    return result(found.run, bounds), agreement(*models)
+
+
 def _fit(
     data: Data, nonneg: Any, seed: int, rank: int, below: CPFit | None = None
 ) -> tuple[CPFit, float, float]:
     """One worker's task: a rank's fit, its starts' agreement, and its core consistency."""
     with calm_threads(data.values.size, rank):
-        fit, agreement = contested(data, rank, nonneg, seed, below)
+        fit, agreed = rivalled_fit(data, rank, nonneg, seed, below)
         model = fit.weights / data.scale, [fit.factors[mode] for mode in data.axes]
-        return fit, agreement, core_consistency(data.with_gaps(), model)
+        return fit, agreed, core_consistency(data.with_gaps(), model)

@@ -33,7 +33,7 @@ FEW = 0.25
 NAMED = 5
 """Places that a sentence names before it only counts them."""
 
-ROUNDING = 1e-9
+NOISELESS = 1e-9
 """A relative error below this is no guide to the noise."""
 
 
@@ -42,7 +42,7 @@ def spikes(values: Floats, fit: CPFit, aside: Collection[Place]) -> set[Place]:
 
     A spike shows in the misfit of the rank below the one whose new term would swallow it.
     """
-    if fit.error < ROUNDING:
+    if fit.error < NOISELESS:
         return set()
     squares = _squared_misfit(values, fit)
     for place in aside:
@@ -79,7 +79,7 @@ def innocent(values: Floats, fit: CPFit, aside: Collection[Place], tail: float) 
     parts = {place: np.array(squares[_index(place)]) for place in aside}
     for place in aside:
         squares[_index(place)] = np.nan
-    variance = np.nanmean(squares) * max(1.0, ROUNDING / max(fit.error, 1e-16)) ** 2
+    variance = np.nanmean(squares) * max(1.0, NOISELESS / max(fit.error, 1e-16)) ** 2
     cleared = set()
     for place, part in parts.items():
         allowed = noise.reach(values.shape) * max(1.0, tail) * (1 if None in place else SPIKE)

@@ -14,9 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from fitlib._checks import Floats
 from fitlib.tensor import lone, noise, outliers, verdict
-from fitlib.tensor.cp import contested
 from fitlib.tensor.data import Data, prepare
-from fitlib.tensor.ladder import Ladder
+from fitlib.tensor.ladder import Ladder, rivalled_fit
 from fitlib.tensor.lone import Place
 from fitlib.tensor.model import CPFit
 from fitlib.tensor.parallel import checked_jobs
@@ -128,7 +127,8 @@ def choose_rank(
 
     Notes
     -----
-    Each rank is fitted as by `cp`, from two starts at least. The *strength* of term k is
+    Each rank is fitted from two starts at least, by the search of `cp` with more short cuts, so a
+    fit with too few or too many terms can be a little worse than its. The *strength* of term k is
     ``(cells - k p) log(RSS[k - 1] / RSS[k])``, for p parameters a term, over the most that this
     reaches on white noise, which is the square of the sum of the roots of the sides.
 
@@ -174,16 +174,7 @@ def _scan(data: Data, max_rank: int, nonneg: Any, seed: int, n_jobs: int | None)
 
     found = verdict.choose(ladder.rows)
     rank = min(found, max_rank)
-    if found == rank:
-        said, doubts = [verdict.grounds(ladder.rows, rank)], verdict.doubts(ladder.rows, rank)
-    else:
-        said = [f"Term {found} still fits more than noise: the evidence points past max_rank."]
-        stable = any(row.stable for row in ladder.rows[rank:found])
-        said += ["Scan again with a higher one."] * stable
-        doubts = ["no fit past max_rank is stable"] * (not stable)
-    if _cramped(ladder, rank, seed):
-        said = ["The constraint is what limits the fit: without nonneg the error is far lower."]
-        doubts.append("the data are not a sum of non-negative terms, as when they are centred")
+    said, doubts = _reasons(ladder, found, rank, seed)
     said += _lone_remarks(ladder, rank) + outliers.account(values, ladder.fits[rank], aside)
     said += [f"The evidence is mixed: {'; '.join(doubts)}."] * bool(doubts)
 
@@ -203,6 +194,21 @@ def _scan(data: Data, max_rank: int, nonneg: Any, seed: int, n_jobs: int | None)
         outliers=np.array(cells, dtype=np.intp).reshape(-1, values.ndim),
         outlying_slices=tuple(outliers.slices(aside)),
     )
+
+
+def _reasons(ladder: Ladder, found: int, rank: int, seed: int) -> tuple[list[str], list[str]]:
+    """The grounds and the doubts for returning `rank`, when the rule has `found` that or more."""
+    if found == rank:
+        said, doubts = [verdict.grounds(ladder.rows, rank)], verdict.doubts(ladder.rows, rank)
+    else:
+        said = [f"Term {found} still fits more than noise: the evidence points past max_rank."]
+        stable = any(row.stable for row in ladder.rows[rank:found])
+        said += ["Scan again with a higher one."] * stable
+        doubts = ["no fit past max_rank is stable"] * (not stable)
+    if _cramped(ladder, rank, seed):
+        said = ["The constraint is what limits the fit: without nonneg the error is far lower."]
+        doubts.append("the data are not a sum of non-negative terms, as when they are centred")
+    return said, doubts
 
 
 def _screened(
@@ -256,9 +262,9 @@ def _in_play(ladder: Ladder, max_rank: int) -> CPFit:
 def _cramped(ladder: Ladder, rank: int, seed: int) -> bool:
     """Whether the same number of terms would fit far better with no constraint."""
     fit, data = ladder.fits[max(rank, 1)], ladder.data
-    if fit.nonneg is False or fit.error < outliers.ROUNDING:
+    if fit.nonneg is False or fit.error < outliers.NOISELESS:
         return False
-    free = max(contested(data, fit.rank, False, seed)[0].error, outliers.ROUNDING)
+    free = max(rivalled_fit(data, fit.rank, False, seed)[0].error, outliers.NOISELESS)
     gain = noise.strength(fit.error, free, data.shape, ladder.cells, fit.rank)
     return free < CRAMPED * fit.error and gain > verdict.NOISE * fit.rank
 

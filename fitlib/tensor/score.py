@@ -29,7 +29,7 @@ SPREADS = 7.4
 GROSS_MISFIT = 3.0
 """Times the fit's own residual. New samples may be all bad, and then their median is no guide."""
 
-ROUNDING = 1e-8
+_NEGLIGIBLE = 1e-8
 """Times the model's typical cell. A smaller residual says nothing about a sample."""
 
 
@@ -106,7 +106,7 @@ class Samples:
         cell = weights.max() * np.sqrt(abs(square))  # the model's root mean square
         own = cell * error / np.sqrt(1 - error**2) if error < 1 else np.inf
         mean = np.count_nonzero(weights) / len(factors[self.mode])
-        residual = max(min(residual, GROSS_MISFIT * own), ROUNDING * cell)
+        residual = max(min(residual, GROSS_MISFIT * own), _NEGLIGIBLE * cell)
         return np.clip(HIGH_LEVERAGE * mean, HARMLESS, ALONE), residual
 
 

@@ -35,8 +35,9 @@ NOISE = 1.2
 SMALL_CUT = 0.9
 """A ratio of errors above this. In a tiny tensor a true term can be weak, but it cuts deeper."""
 
-STEP = 1.6
-"""The factor by which a term stands clear of white noise. Coloured noise fades in smaller steps."""
+STEP, CLEAR_STEP = 1.6, 3.2
+"""The factor by which a term stands clear of white noise, since coloured noise fades in smaller
+steps; and that asked of a faint term far past a clear drop, which may only follow a stuck fit."""
 
 DROP, CLEAR_DROP = 2.0, 5.0
 """The least fall in strength that can mark the last term, and the least that leaves no doubt."""
@@ -49,6 +50,9 @@ MEAN = 5.0
 
 PATIENCE = 4
 """Fading fits that end a scan. Below the true rank of overlapping terms, three in a row occur."""
+
+LAPSE = 8
+"""A drop that so many consistent fits follow lay between large terms and small ones."""
 
 CONSISTENT = 70.0
 """The core consistency above which a fit's terms do not need to mix."""
@@ -75,6 +79,7 @@ class Evidence:
         What the new term took from the error, over the most that a term takes from white noise.
     agreement : float
         The congruence of the least alike pair of terms from the best two starts; 1 if they agree.
+        In a large tensor they are compared in its core, before any constraint.
     collinearity : float
         The largest absolute cosine between two columns of one factor matrix.
     core_consistency : float
@@ -99,11 +104,6 @@ class Evidence:
     def stable(self) -> bool:
         """Whether the fit converged to terms that another start found too."""
         return self.status is Status.CONVERGED and self.agreement > RECURS
-
-    @property
-    def sound(self) -> bool:
-        """Whether the fit is stable, and its core consistent."""
-        return self.stable and self.core_consistency > CONSISTENT
 
 
 Rows = Sequence[Evidence]
@@ -134,7 +134,7 @@ def choose(rows: Rows) -> int:
         # Past a clear drop, a stuck fit can pass for white noise, and the next for a faint term.
         near = range(rank + 1, max(_last_consistent(rows), rank + 1) + 1)
         trusted = [k for k in near if rows[k - 2].strength >= NOISE]
-        steps = [k for k in steps if k in trusted or _stands_clear(rows, k, 2 * STEP)]
+        steps = [k for k in steps if k in trusted or _stands_clear(rows, k, CLEAR_STEP)]
     return max(steps, default=rank)
 
 
@@ -186,8 +186,7 @@ def doubts(rows: Rows, rank: int) -> list[str]:
 
 def _seeming_end(rows: Rows) -> int:
     consistent = _last_consistent(rows)
-    # A drop that so many consistent fits follow lay between large terms and small ones.
-    drops = {k: drop for k, drop in _drops(rows).items() if consistent - k < 2 * PATIENCE}
+    drops = {k: drop for k, drop in _drops(rows).items() if consistent - k < LAPSE}
     largest = max(drops.values(), default=0.0)
     least = largest if largest >= CLEAR_DROP else max(DROP, largest / TIE)
     return max((k for k in drops if drops[k] >= least), default=consistent)

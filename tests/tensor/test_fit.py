@@ -49,6 +49,38 @@ def test_too_low_a_rank_keeps_the_strongest_terms(terms, rank):
         assert fitlib.cp(tensorly.cp_to_tensor((weights, factors)), rank).error < 1.001 * least
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_terms_in_a_few_cells_of_a_large_tensor_are_found(seed):
+    X = np.zeros((70, 70, 70))
+    X[66:68, 66:68, 66:68] = 500
+    assert fitlib.cp(X, 1, rng=seed).error < 1e-10
+    assert fitlib.choose_rank(X, 2, rng=seed).rank == 1
+    X[:35, :35, :35] = 1
+    least = np.sqrt(35**3 / np.sum(X**2))
+    assert fitlib.cp(X, 1, rng=seed).error == pytest.approx(least)
+
+
+def test_overlapping_blocks_of_any_size_are_fitted_exactly():
+    """A sample of the fibres sees such terms in part, and the core then leaves some of them out."""
+    for rng in map(np.random.default_rng, range(30)):
+        widths = rng.choice([2, 4, 15, 30], 5)
+        offsets = np.arange(60)[:, None] - rng.integers(0, 60 - widths, (3, 1, 5))
+        factors = rng.uniform(0.5, 1, (3, 60, 5)) * (offsets >= 0) * (offsets < widths)
+        assert fitlib.cp(np.einsum("ir,jr,kr->ijk", *factors), 5).error < 1e-9
+
+
+@pytest.mark.parametrize("missing", [0.01, 0.5])
+def test_the_history_is_of_errors_on_the_observed_cells(missing):
+    fit = fitlib.cp(planted(0, (50, 50, 50), 3, 0.01, missing=missing)[0], 3)
+    assert fit.errors.max() < 0.1
+
+
+def test_a_rank_equal_to_every_side_is_fitted_exactly():
+    for seed in range(40):
+        X = np.einsum("ir,jr,kr->ijk", *np.random.default_rng(seed).random((3, 2, 2)))
+        assert fitlib.cp(X, 2).error < 1e-9
+
+
 @pytest.mark.parametrize("name", HARD)
 def test_hard_kinds_reach_the_error_of_the_true_terms(name):
     for seed in range(1 if name.startswith("100³") else 4):

@@ -10,8 +10,8 @@ from tensorly.datasets import load_covid19_serology, load_IL2data
 import fitlib
 from benchmarks.rank_quality import coloured
 from benchmarks.tensor_problems import planted
-from fitlib.tensor.cp import contested
 from fitlib.tensor.diagnostics import core_consistency
+from fitlib.tensor.ladder import rivalled_fit
 from tests.tensor.cases import amino, misfit, small
 from tests.tensor.test_outliers import peaks
 
@@ -76,13 +76,13 @@ def test_it_knows_whether_max_rank_was_enough():
 @pytest.mark.parametrize("missing", [0.0, 0.3])
 def test_a_stuck_fit_is_not_taken_for_the_end_of_the_terms(monkeypatch, missing):
     def stuck_at_three(data, rank, nonneg, seed, below):
-        fit, agreement = contested(data, rank, nonneg, seed, below)
+        fit, agreement = rivalled_fit(data, rank, nonneg, seed, below)
         if rank in (3, 4) and below is None:
-            fit = replace(fit, error=contested(data, 2, nonneg, seed)[0].error)
+            fit = replace(fit, error=rivalled_fit(data, 2, nonneg, seed)[0].error)
         return fit, agreement
 
     X = 1e3 * planted(4, (15, 14, 13), 3, 0.05, missing=missing)[0]
-    monkeypatch.setattr("fitlib.tensor.ladder.contested", stuck_at_three)
+    monkeypatch.setattr("fitlib.tensor.ladder.rivalled_fit", stuck_at_three)
     assert fitlib.choose_rank(X, 2).past_max_rank
     assert fitlib.choose_rank(X, 3).fit.error == pytest.approx(fitlib.cp(X, 3).error, rel=1e-4)
 
@@ -144,7 +144,7 @@ def test_small_terms_are_found_behind_large_ones():
 def test_only_stable_terms_call_for_another_scan(monkeypatch):
     X = planted(2, (15, 14, 13), 5, 0.05)[0]
     assert "Scan again" in fitlib.choose_rank(X, 3).reason
-    monkeypatch.setattr("fitlib.tensor.ladder.contested", lambda *a: (contested(*a)[0], 0.2))
+    monkeypatch.setattr("fitlib.tensor.ladder.rivalled_fit", lambda *a: (rivalled_fit(*a)[0], 0.2))
     scan = fitlib.choose_rank(X, 3)
     assert scan.past_max_rank and scan.mixed
     assert "Scan again" not in scan.reason

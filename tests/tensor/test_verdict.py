@@ -73,9 +73,11 @@ def outcome(text):
 
 
 @pytest.mark.parametrize("factor", [2 / 3, 3 / 2])
-@pytest.mark.parametrize("name", sorted(set(filter(str.isupper, vars(verdict))) - {"RECURS"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(filter(str.isupper, vars(verdict))) - {"RECURS", "LAPSE"})
+)
 def test_every_threshold_decides_one_of_those_scans(monkeypatch, name, factor):
-    """`RECURS` only raises a doubt, and is tested below."""
+    """The other two have tests of their own, below."""
     before = [outcome(text) for text, _, _ in SCANS.values()]
     monkeypatch.setattr(verdict, name, factor * getattr(verdict, name))
     assert [outcome(text) for text, _, _ in SCANS.values()] != before

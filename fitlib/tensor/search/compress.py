@@ -27,7 +27,7 @@ from fitlib.tensor.terms import orientation
 _SPARE = 5
 """Directions sought in each mode beyond the rank."""
 
-_FIRST_SPARE, _TERMS_A_SPARE = 2, 8
+_FIRST_SPARE, _TERMS_A_SPARE = 3, 8
 """The first pass seeks so many, and one more for each so many terms. That is enough if the terms
 turn out to stand clear of white noise."""
 
@@ -36,6 +36,9 @@ _NEARLY_ALL = 1.5
 
 _FIBRES, _FIBRES_EACH = 100, 16
 """The fibres that are sampled for a first guess: so many, and so many more for each direction."""
+
+_TRACE = 1e-18
+"""The random part of a guess. It is lost in rounding, unless it is added to zero."""
 
 _FLAT = 1.3
 """A spectrum is flat if it reaches less than this times the edge of white noise's."""
@@ -52,7 +55,7 @@ _SLIGHT = 0.1
 _CROWDED = 0.25
 """If the last spare direction has this share of the energy of the last wanted, more may follow."""
 
-_ROUNDING = 1e-14
+_LOST = 1e-14
 """A smaller share of a sum of squares is rounding."""
 
 
@@ -78,7 +81,7 @@ class Compression:
         """Whether a run on the core leaves no more there than white noise like that outside."""
         core, allowed = self.core, 0.0
         if self.white:
-            variance = core.floor / (math.prod(map(len, self.bases)) - core.observed)
+            variance = core.floor / max(math.prod(map(len, self.bases)) - core.observed, 1)
             freedom = max(core.observed - len(run.stack) * noise.parameters(core.shape), 0)
             allowed = core.floor + variance * noise.most_squares(freedom)
         return run.error <= math.sqrt(allowed) + EXACT
@@ -97,7 +100,7 @@ class _Spectrum(NamedTuple):
         if len(self.energies) <= rank:
             return True
         mean = (self.total - sum(self.energies[:rank])) / (self.length - rank)
-        return self.energies[rank] < _FLAT * self.edge * mean + _ROUNDING * self.total
+        return self.energies[rank] < _FLAT * self.edge * mean + _LOST * self.total
 
     def crowded(self, rank: int) -> bool:
         last = rank + _SPARE - 1
@@ -116,7 +119,7 @@ class _Spectrum(NamedTuple):
 
     def suffices(self, rank: int, passes: int) -> bool:
         """Whether the directions hold the leading `rank`, after so many passes."""
-        weakest = self.energies[rank - 1] + _ROUNDING * self.total
+        weakest = self.energies[rank - 1] + _LOST * self.total
         # Each pass after the first shrinks the error by the spread of the noise over the gap.
         gap, spread = weakest - self.level, self.level * (self.edge - 1)
         converged = passes > 1 and spread < _TILT ** (1 / (passes - 1)) * gap
@@ -137,7 +140,7 @@ def compress(data: Data, rank: int, seed: int, passes: int) -> Compression:
         total = sum(spectrum.energies[: bases[mode].shape[1]])
         white, crowded = white and spectrum.flat_beyond(rank), crowded or spectrum.crowded(rank)
     floor = 1.0 - total / data.norm**2
-    core = Data(values, None, data.axes, data.norm, floor=floor if floor > _ROUNDING else 0.0)
+    core = Data(values, None, data.axes, data.norm, floor=floor if floor > _LOST else 0.0)
     return Compression(core, [bases[mode] for mode in sorted(bases)], white, crowded)
 
 
@@ -158,7 +161,7 @@ def _truncate(
     if length <= _NEARLY_ALL * (rank + _SPARE):
         basis, small, spectrum = np.eye(length), slabs, _spectrum(slabs, slabs, total)
     else:
-        guess = _first_guess(values.transpose(axes), rank, rng) / total
+        guess = _first_guess(values.transpose(axes), total, rank, rng)
         basis, small, spectrum = _iterate(slabs, guess, total, rank, passes)
     turn = spectrum.turn[: rank if spectrum.flat_beyond(rank) else rank + _SPARE]
     directions = turn.dot(basis).T
@@ -168,14 +171,20 @@ def _truncate(
     return directions * signs, values, spectrum
 
 
-def _first_guess(fibres: Floats, rank: int, rng: np.random.Generator) -> Floats:
-    """Random mixtures of a sample of the fibres, which lie along the last axis, as rows."""
+def _first_guess(fibres: Floats, total: float, rank: int, rng: np.random.Generator) -> Floats:
+    """Random mixtures of a sample of the fibres, which lie along the last axis, as rows.
+
+    A sample can miss a term that lies in a few cells, and the iteration would never turn to it. So
+    the first row is wholly random, and the others are where the sample leaves them nothing.
+    """
     *others, length = fibres.shape
     count, wanted = math.prod(others), _FIBRES + _FIBRES_EACH * (rank + _SPARE)
     few = count <= _NEARLY_ALL * wanted
     chosen = np.arange(count) if few else (count * rng.random(wanted)).astype(np.intp)
     sample = fibres[np.unravel_index(chosen, others)]
-    return (rng.random((rank + _SPARE, length)) - 0.5).dot(sample.T).dot(sample)
+    rows = rng.random((rank + _SPARE, length)) - 0.5
+    rows[1:] = _TRACE * rows[1:] + rows[1:].dot(sample.T).dot(sample) / total
+    return rows
 
 
 def _iterate(

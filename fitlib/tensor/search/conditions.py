@@ -15,6 +15,9 @@ from fitlib.tensor.terms import CANCELLING, CLEAR, overlaps
 if TYPE_CHECKING:
     from fitlib.tensor.search.restarts import Task
 
+_SHRINKS = 0.5
+"""A core with more than this share of the cells saves less than it costs to make and to confirm."""
+
 _FILL_WHITE, _FILL_ELSE = 0.25, 0.005
 """The misfit that filled gaps may have, as a share of the squared error. Beside white noise it is
 only more noise, and moves terms by under half a standard error. Else it could tip a contest."""
@@ -22,6 +25,9 @@ only more noise, and moves terms by under half a standard error. Else it could t
 _STRONG, _RECOVERED = 10, 0.5
 """Terms stand far above the noise from this margin. One sweep has then done all if it gains less
 than this much of the margin, in shares of the noise: further sweeps gain less than half a share."""
+
+_MOST_RECOVERED = 0.2
+"""If it gains more than this share of the error, the core left out signal, and more may be left."""
 
 _SWOLLEN = 2
 """A term this many times the size of the data is being cancelled, and its margin means little."""
@@ -38,14 +44,14 @@ second. A term may be spare if noise of the third size could hide it."""
 
 
 def compressible(whole: "Task") -> bool:
-    return whole.data.norm > 0 and max(whole.data.shape) > whole.rank
+    return whole.data.norm > 0 and max(whole.data.shape) >= whole.rank
 
 
 def core_pays(whole: "Task") -> bool:
-    """Whether the tensor is large, its core at most half as large, and any gaps few."""
+    """Whether the tensor is large, its core much smaller, and any gaps few."""
     data = whole.data
     large = data.values.size * whole.rank >= whole.haste.core_from
-    shrinks = most_cells(data.shape, whole.rank) <= data.values.size / 2
+    shrinks = most_cells(data.shape, whole.rank) <= _SHRINKS * data.values.size
     return large and shrinks and (not data.gaps or has_few_gaps(data))
 
 
@@ -64,8 +70,8 @@ def fill_holds(guess: Run, run: Run, only_noise: bool) -> bool:
     return misfit < (_FILL_WHITE if only_noise else _FILL_ELSE) * run.error**2
 
 
-def has_many_terms(task: "Task") -> bool:
-    """Whether a rank near the length of the sides, as in a core, is also a dear one."""
+def is_dear(task: "Task") -> bool:
+    """Whether a start costs enough to be worth mending, as it does at a high rank."""
     return task.data.norm > 0 and not task.cheap
 
 
@@ -77,10 +83,12 @@ def one_sweep_did_all(whole: "Task", start: Run, run: Run) -> bool:
     """
     if any(whole.nonneg) or has_empty_fibres(whole.data) or run.terms.margin < _STRONG:
         return False
-    return start.error - run.error < _RECOVERED * run.terms.margin * whole.share * run.error
+    allowed = min(_RECOVERED * run.terms.margin * whole.share, _MOST_RECOVERED)
+    return start.error - run.error < allowed * run.error
 
 
 def overfits_harmlessly(whole: "Task", run: Run) -> bool:
+    """Whether a term is wasted, and so hardly moves the error that it may be left rough."""
     return whole.share < whole.haste.negligible and wastes_a_term(run)
 
 
@@ -90,7 +98,7 @@ def wastes_a_term(run: Run) -> bool:
 
 
 def only_overfits(run: Run) -> bool:
-    """Whether a run has ended with a term to spare, and nothing for it to find."""
+    """Whether it is still so at the end of such a run, with nothing left for that term to find."""
     return run.met and run.terms.margin < CLEAR and not holds_signal(run)
 
 
@@ -98,7 +106,7 @@ def borne_out(compression: Compression, winner: Run, start: Run, end: Run) -> bo
     """Whether the core's winner is confirmed by a run on the whole tensor, from `start` to `end`.
 
     That must keep each term, and need them all. And if the winner left signal in the core, though
-    none lies outside it, then the core is askew.
+    none lies outside it, then the core is askew: its bases have missed part of a term.
     """
     askew = compression.white and not compression.leaves_noise(winner)
     overlap = partial(overlaps, end.data, start.stack)
@@ -112,7 +120,7 @@ def is_crowded(whole: "Task", compression: Compression) -> bool:
 
 
 def has_empty_fibres(data: Data) -> bool:
-    return data.gaps is not None and data.gaps.structured
+    return data.gaps is not None and data.gaps.has_empty_fibres
 
 
 def thinly_observed(data: Data) -> bool:

@@ -23,7 +23,7 @@ def compressed(whole: Task, data: Data, passes: int | None = None) -> tuple[Comp
     factors = algebraic_start(task.data, task.rank)
     stack = task.data.stack(factors) if factors else task.draw(0)
     run = task.converge(Run.begin(task.data, stack))
-    if when.has_many_terms(task) and not compression.leaves_noise(run):
+    if when.is_dear(task) and not compression.leaves_noise(run):
         run = mended(task, run)
     return compression, run
 
@@ -52,9 +52,7 @@ def expanded(whole: Task, compression: Compression, run: Run) -> Run:
     first, *others = compression.expand(run.stack)
     first *= run.data.norm / whole.data.norm  # filled gaps add to the norm
     stack = whole.data.stack(feasible([first, *others], whole.nonneg))
-    if any(whole.nonneg):
-        return Run.begin(whole.data, stack, run.error)
-    return run.continued_as(whole.data, stack)  # the core's errors are those of the whole tensor
+    return Run.begin(whole.data, stack, run.error)
 
 
 def _rough_start(task: Task) -> Run:

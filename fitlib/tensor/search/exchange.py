@@ -41,15 +41,16 @@ _JITTER = 0.1
 """The size of the random part of a fresh term, without which a zero in it would stay zero."""
 
 
-def renew(task: Task, runs: list[Run]) -> list[Run]:
-    """Exchange terms of the best run, which is the first, for as long as that helps."""
+def renew(task: Task, run: Run) -> Run:
+    """Exchange a run's terms for as long as that helps. If it never does, this is the same run."""
     for number in range(MAX_STARTS, MAX_STARTS + task.rank):
-        best = runs[0]
-        run = next((run for run in _exchanges(task, best, number) if better(run, best)), None)
-        if run is None:
+        for other in _exchanges(task, run, number):
+            if better(other, run):
+                run = other
+                break
+        else:
             break
-        runs = [run, *runs]
-    return runs
+    return run
 
 
 def mended(task: Task, run: Run) -> Run:

@@ -34,7 +34,7 @@ _EFFORT = 1e9
 _WATCH = 10, 100
 """The fewest and most sweeps in which to watch cancelling terms, within a tenth of `_EFFORT`."""
 
-_YOUNG_CAUTION, _YOUNG_TOL, _YOUNG_SWEEPS = 1.0, 1e-3, 30
+_YOUNG_RESTRAINT, _YOUNG_TOL, _YOUNG_SWEEPS = 1.0, 1e-3, 30
 """Young terms run away where nothing is observed, unless held back firmly until they take shape."""
 
 
@@ -62,7 +62,7 @@ class Task:
     rank: int
     nonneg: Constraints
     tol: float  # the relative gain of a sweep that ends a run
-    caution: float  # the restraint on gaps: the share of the squared error that it adds, roughly
+    restraint: float  # on terms that grow in gaps: about the share that it adds to the RSS
     haste: Haste
     seed: int
     n_jobs: int | None
@@ -88,8 +88,8 @@ class Task:
 
     @cached_property
     def problem(self) -> Problem:
-        restraint = self.caution * self.observed_share if self.data.gaps else 0.0
-        return self.data.problem(self.nonneg, restraint=restraint)
+        share = self.observed_share if self.data.gaps else 0.0
+        return self.data.problem(self.nonneg, restraint=self.restraint * share)
 
     def unconstrained(self, data: Data) -> "Task":
         """The same task on these data, with no constraint. A core can have none."""
@@ -112,7 +112,7 @@ class Task:
     def young(self, number: int) -> Run:
         """Random start `number` on data with gaps, held back firmly until its terms take shape."""
         data = _tamed(self.data) if when.thinly_observed(self.data) else self.data
-        nursery = replace(self, data=data, caution=_YOUNG_CAUTION)
+        nursery = replace(self, data=data, restraint=_YOUNG_RESTRAINT)
         return nursery.converge(Run.begin(data, self.draw(number)), _YOUNG_SWEEPS, _YOUNG_TOL)
 
     def random(self, number: int) -> Run:

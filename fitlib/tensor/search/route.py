@@ -7,11 +7,12 @@ safe (`core`), and cut short when a run is plainly right. The usual way for a la
 
     search -> core.compressed -> _in_core -> _confirmed
 
-and every other way, a small tensor's among them, ends in `_in_whole`.
+A few gaps are filled first, by `core.compressed_with_gaps`. Every other way, a small tensor's among
+them, ends in `_in_whole`.
 
 A `Task` is a fitting problem, here on the `whole` tensor or on its core. A `Run` is a model with
 the sweeps that made it. Its *margin* (see `terms`) says how far its least useful term stands above
-the noise. Each turning is a function in `conditions`:
+the noise. The module `conditions` defines each turning:
 
 ===================  ===================================  =====================================
 Where                the search                           Without it
@@ -22,13 +23,13 @@ core_pays            holds the contest in the core        collinear terms take f
 has_few_gaps         fills them, to use a core            a few gaps take far longer
 zeros_would_mislead  fills them from one term first       a term of the core fits the zeros
 fill_holds           fills them no more                   the gaps are filled three times
-has_many_terms       mends its first start at once        a high rank takes longer
+is_dear              mends its first start at once        a high rank takes longer
 one_sweep_did_all    ends after one sweep on the whole    easy fits take twice the sweeps
 overfits_harmlessly  lets a term on noise stop early      overfitting takes far longer
 borne_out            accepts the core's winner            the core's mistakes are kept
 is_crowded           exchanges terms on the whole too     too low a rank keeps the wrong terms
 has_empty_fibres     holds the model's size down firmly   terms swell under masked scatter
-thinly_observed      starts terms on tamed data           terms fit a few large cells
+thinly_observed      starts terms on the cells' roots     terms fit a few large cells
 is_stuck             starts again, a term at a time       weak terms are missed under gaps
 is_sound             makes no more dear starts            every fit pays for a contest
 has_a_knot           exchanges two terms at once          weak terms are missed at a high rank
@@ -44,7 +45,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitlib.tensor import diagnostics, noise
+from fitlib.tensor import noise
 from fitlib.tensor.data import Constraints, Data
 from fitlib.tensor.run import EXACT, Run
 from fitlib.tensor.search import conditions as when
@@ -54,17 +55,22 @@ from fitlib.tensor.search.exchange import grown, mended, renew, with_more
 from fitlib.tensor.search.restarts import CAREFUL, Haste, Task
 from fitlib.tensor.stopping import NoiseShare
 
-_RECUR, _RECUR_IN_CORE, _RECUR_SOUND, _RECUR_DOUBTFUL = 2, 4, 3, 5
-"""How often the best error must be found: where starts are dear; in a core that left out more than
-noise; and where starts are cheap, if the first looked sound and if it did not."""
+_RECUR = 2
+"""How often the best error must be found where starts are dear, or the tensor's noise is white."""
+
+_RECUR_IN_CORE = 4
+"""The same in a core that left out more than noise, where local minima are many."""
+
+_RECUR_SOUND, _RECUR_DOUBTFUL = 3, 5
+"""The same where starts are cheap: if the first looked sound, and if it did not."""
 
 _LOOSE_TOL = 1e-5
 """A term on noise converges slowly. Where it hardly moves the error, this is tolerance enough."""
 
-_CAUTION = 3e-3
+_RESTRAINT = 3e-3
 """The most restraint on gaps at random. It is less if one term's share of the cells is."""
 
-_BLIND_FIRST, _BLIND_MOST, _BLIND_COST = 0.1, 2.0, 0.03
+_FIBRES_FIRST, _FIBRES_MOST, _FIBRES_COST = 0.1, 2.0, 0.03
 """The restraint on empty fibres: at first, at most, and times the error. The last raises the error
 of well-observed terms by less than 0.05%."""
 
@@ -77,7 +83,7 @@ class Found(NamedTuple):
 
     run: Run
     task: Task
-    runs: list[Run]  # best first
+    runs: list[Run]  # best first, one from each start
 
 
 def search(
@@ -91,10 +97,10 @@ def search(
 ) -> Found:
     """Find the best model of one rank. The first start adds a term to `below`, if that is given."""
     tol, _ = NoiseShare().thresholds(noise.share(data.shape, data.observed, rank))
-    caution = min(noise.parameters(data.shape) / data.observed, _CAUTION)
+    restraint = min(noise.parameters(data.shape) / data.observed, _RESTRAINT)
     if when.has_empty_fibres(data):
-        caution = _BLIND_FIRST
-    whole = Task(data, rank, nonneg, tol, caution, haste, seed, n_jobs)
+        restraint = _FIBRES_FIRST
+    whole = Task(data, rank, nonneg, tol, restraint, haste, seed, n_jobs)
 
     if below is not None:
         found = _in_whole(whole, whole.converge(with_more(whole, below, 0)))
@@ -116,36 +122,36 @@ def search(
     return found
 
 
-def agreement(found: Found) -> float:
-    """How nearly the best run from another start has the same terms as the winner."""
+def rival(found: Found) -> Run:
+    """The best run from another start than the winner's, which is made now if there was none."""
     task, best = found.task, found.runs[0]
     runs = found.runs if len(found.runs) > 1 else task.restart(best, _RECUR, lambda run: False)
-    rival = next(run for run in runs if run is not best)
-    if rival.error > (1 + _OUTCLASSED) * best.error + EXACT:
-        rival = renew(task, [rival])[0]
-    return diagnostics.agreement(*((None, task.data.unstack(run.stack)) for run in (best, rival)))
+    run = next(run for run in runs if run is not best)
+    return renew(task, run) if run.error > (1 + _OUTCLASSED) * best.error + EXACT else run
 
 
 def _in_core(whole: Task, compression: Compression, first: Run) -> Found:
     """Hold the contest in the core, which is spared it if a run there leaves only noise."""
     task = whole.unconstrained(compression.core)
-    dear_and_white = when.has_many_terms(task) and compression.white
+    dear_and_white = when.is_dear(task) and compression.white
 
     def will_do(run: Run) -> bool:
         return compression.leaves_noise(run) or (dear_and_white and when.is_sound(run))
 
     runs = task.restart(first, _RECUR if compression.white else _RECUR_IN_CORE, will_do)
     if not will_do(runs[0]):
-        runs = renew(task, runs)
+        runs[0] = renew(task, runs[0])
     return _confirmed(whole, compression, Found(task.finish(runs[0]), task, runs))
 
 
 def _confirmed(whole: Task, compression: Compression, found: Found) -> Found:
     """Carry the core's winner on in the whole tensor, and hold a contest there if it fails."""
-    winner = found.run
-    whole, start = _restrained(whole, winner), core.expanded(whole, compression, winner)
+    in_core = found.run
+    whole, start = _restrained(whole, in_core), core.expanded(whole, compression, in_core)
+    if not whole.data.gaps and not any(whole.nonneg):
+        start = in_core.continued_as(whole.data, start.stack)  # it has the same error on both
     run = whole.converge(start, 1)
-    if compression.leaves_noise(winner) and when.one_sweep_did_all(whole, start, run):
+    if compression.leaves_noise(in_core) and when.one_sweep_did_all(whole, start, run):
         run = replace(run, met=True)
     elif when.overfits_harmlessly(whole, run):
         run = whole.converge(run, tol=max(_LOOSE_TOL, whole.tol))
@@ -155,10 +161,10 @@ def _confirmed(whole: Task, compression: Compression, found: Found) -> Found:
     elif not run.met:
         run = whole.converge(run)
 
-    if not when.borne_out(compression, winner, start, run):
+    if not when.borne_out(compression, in_core, start, run):
         return _in_whole(whole, run)
-    if when.is_crowded(whole, compression) and len(renewed := renew(whole, [run])) > 1:
-        return Found(whole.finish(renewed[0]), whole, renewed)
+    if when.is_crowded(whole, compression) and (renewed := renew(whole, run)) is not run:
+        return Found(whole.finish(renewed), whole, [renewed])
     return found._replace(run=whole.finish(run))
 
 
@@ -177,12 +183,12 @@ def _in_whole(whole: Task, first: Run) -> Found:
         runs = [first] if sound else whole.restart(first, _RECUR, when.is_sound)
         sound = sound or when.is_sound(runs[0])
     if not sound and not runs[0].exact:
-        runs = renew(whole, runs)
+        runs[0] = renew(whole, runs[0])
     return Found(whole.finish(runs[0]), whole, runs)
 
 
 def _without_core(whole: Task) -> Run:
-    """A first run for a tensor whose sides are no longer than the rank."""
+    """A first run for a tensor whose sides are all shorter than the rank, or that is all zeros."""
     data = whole.data
     if data.gaps and not when.has_few_gaps(data):
         return whole.random(0)
@@ -190,7 +196,7 @@ def _without_core(whole: Task) -> Run:
     if data.gaps:  # zeros in a few gaps do a start no harm, and make its sweeps far cheaper
         rough = _without_core(replace(whole, data=replace(data, gaps=None)))
         start = Run.begin(data, rough.stack, rough.error)
-    return mended(whole, start) if when.has_many_terms(whole) else whole.converge(start)
+    return mended(whole, start) if when.is_dear(whole) else whole.converge(start)
 
 
 def _restrained(whole: Task, run: Run) -> Task:
@@ -200,4 +206,4 @@ def _restrained(whole: Task, run: Run) -> Task:
     """
     if not when.has_empty_fibres(whole.data):
         return whole
-    return replace(whole, caution=min(_BLIND_MOST, _BLIND_COST / max(run.error, EXACT)))
+    return replace(whole, restraint=min(_FIBRES_MOST, _FIBRES_COST / max(run.error, EXACT)))
