@@ -31,7 +31,7 @@ from fitlib.poly._kernels.evidence import TERMS, blend, tabulate
 from fitlib.poly._kernels.posterior import expected_errors, infer
 from fitlib.poly._kernels.series import connection
 from fitlib.poly.basis import expand, legendre
-from fitlib.poly.prior import AMPLITUDES, prior
+from fitlib.poly.prior import AMPLITUDES, Prior, prior
 
 if TYPE_CHECKING:
     from fitlib.poly.fits import Fits
@@ -135,7 +135,7 @@ def weigh(fits: "Fits", seen: Floats, spectrum: Floats) -> Blend:
     sample, spare = fits.sample, fits.sample.points - len(spectrum)
     # The noise's variance in the terms past the basis, given that the mean over all terms is 1.
     beyond = (sample.points - spectrum.sum()) / spare if spare else 1.0
-    shapes, log_odds = prior(len(seen), np.count_nonzero(seen.diagonal() > _RESOLVED))
+    shapes, log_odds = hypotheses(seen)
     seen = seen / np.sqrt(spectrum)
 
     left, freedom = unexplainable(fits, beyond)
@@ -159,7 +159,23 @@ def weigh(fits: "Fits", seen: Floats, spectrum: Floats) -> Blend:
     return Blend(variances, misfit * ceilings / freedom, evidence)
 
 
-def unexplainable(fits: "Fits", variance: float) -> tuple[Floats, float]:
+def hypotheses(seen: Floats) -> Prior:
+    return prior(len(seen), np.count_nonzero(seen.diagonal() > _RESOLVED))
+
+
+def signals(shapes: Floats, seen: Floats) -> Floats:
+    """The variance that each shape gives to each of the data's coefficients, but the constant's.
+
+    Given the coefficients before it, that lies between what its own Legendre term contributes and
+    what all terms do. The geometric mean chooses about as well as the exact likelihood, which
+    would need a factorisation for each hypothesis.
+    """
+    variances = np.sqrt(shapes[:, : seen.shape[1]] * shapes.dot(seen * seen)) * seen.diagonal()
+    variances[:, 0] = 0
+    return variances
+
+
+def unexplainable(fits: "Fits", variance: Floats | float) -> tuple[Floats, float]:
     """The misfit that no term can explain, and how many residuals the noise is judged by."""
     sample = fits.sample
     left, freedom = fits.rss[-1] / variance + fits.rounding[0], max(sample.points - 1.0, 1.0)

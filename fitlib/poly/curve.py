@@ -119,13 +119,13 @@ def _with_noise(
     """Estimate the noise of a curve that spent `terms` degrees of freedom and left `rss`."""
     sample = fits.sample
     spare = freedom = max(sample.points - terms, 0)
-    noise, margin = math.sqrt(rss / spare) if spare else math.nan, 1.0
+    noise, margin = math.sqrt(rss / spare) if spare else math.nan, fits.margin
     if spare and fits.spectrum is not None:
         # The fit has taken the largest part of a drift, and few residuals tell of what it took.
         left = fits.spectrum[min(round(terms), len(fits.spectrum) - 1) :]
         noise = math.sqrt(rss / (sample.points - fits.spectrum.sum() + left.sum()))
         freedom = min(left.sum() ** 2 / _square(left), spare / 2)
-        margin += min((_EXTRAPOLATED + terms) / freedom, 1)
+        margin *= 1 + min((_EXTRAPOLATED + terms) / freedom, 1)
     if sample.scaled_sigma is not None:
         noise, freedom = float(sample.scaled_sigma), math.inf
     return Curve(sample, basis, coef, root, rss, spare, noise, freedom, margin, damped)

@@ -23,7 +23,7 @@ from fitlib._checks import Floats
 from fitlib.poly.curve import Curve
 from fitlib.poly.fits import Fits, fit_all, usual_max_degree
 from fitlib.poly.noise.cycles import Cycles, find_cycles, is_the_curve
-from fitlib.poly.noise.drift import find_drift
+from fitlib.poly.noise.drift import with_drift
 from fitlib.poly.noise.neighbours import Mask, Order, neighbour_correlation, x_order
 from fitlib.poly.noise.uneven import find_unevenness
 from fitlib.poly.noise.wild import find_codes, find_strays, find_wild
@@ -94,9 +94,8 @@ def separate(sample: Sample, top: int, degree: int | None) -> tuple[Fits, Noise]
         fits = _without_cycles(fits, cycles, depth)
     if (sizes := find_unevenness(fits, order)) is not None:
         fits = fit_all(replace(fits.sample, weights=weights_for(sizes)), depth)
-    if (spectrum := find_drift(fits, order, degree)) is not None:
-        fits = replace(fits, spectrum=spectrum)
-    found = Noise(sample, _wild_points(sample, fits.sample), cycles, drifts=spectrum is not None)
+    fits = with_drift(fits, order, degree)
+    found = Noise(sample, _wild_points(sample, fits.sample), cycles, fits.spectrum is not None)
     return fits.up_to(top), found
 
 

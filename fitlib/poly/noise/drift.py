@@ -1,151 +1,151 @@
 """Find noise with a memory, from the variance that it gives to each coefficient.
 
-White noise gives every coefficient the same variance. A polynomial of degree k is a wave that
-repeats about k / π times, so noise that drifts slowly lifts the low coefficients to a plateau,
-which falls away past some corner. Those variances, scaled so that the mean over a complete basis
-is 1, are the noise's `spectrum`. "auto" weighs a spectrum as it weighs any other hypothesis.
+A coefficient's variance is the curve's part plus the noise's. `prior` holds hypotheses about the
+first and `spectra` about the second, and `_weigh_pairs` scores every pair by how well it explains
+the data. The noise's spectrum is then the mean of those that drift, unless they are outweighed.
 
 References
 ----------
 statsmodels' documentation of `GLSAR`: regression whose errors are an autoregression.
 """
 
-from functools import lru_cache
-from typing import NamedTuple
+import math
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fitlib._checks import Floats
 from fitlib.poly import auto
-from fitlib.poly.fits import Fits
+from fitlib.poly._kernels.evidence import pair_sums
+from fitlib.poly.fits import USUAL_MAX_DEGREE, Fits
 from fitlib.poly.noise.neighbours import Order, neighbour_correlation, worst_stretch
+from fitlib.poly.noise.spectra import Spectra, spectra
+from fitlib.poly.prior import AMPLITUDES
 
 _FEWEST_TERMS = 16  # fewer distinct x cannot show a plateau beside a curve
-_CUTS = (0, 1, 2, 3, 5, 8, 12, 18, 27, 40)  # guesses at the degree where the curve ends
-_HEIGHTS = 2 ** np.r_[-1:12:0.5, 12:28]  # of the plateau, over the white part of the noise
-
-# Each shape is a function of degree / corner. A corner at degree k is a memory of 1 / 2k of the
-# range of x; with a memory of over a tenth, a drift is the same thing as a bump in the curve.
-_DRIFTING = 5 * 2 ** np.arange(0, 6, 0.5)  # each value keeps a share of the last
-_SMOOTHED = 20 * 2 ** np.arange(0, 3, 0.5)  # a running mean, which looks like a curve sooner
-_WAVES = np.array([7, 10, 13, 17, 21])  # no noise, but a rival: under seven waves in the curve
+_LOW_DEGREE, _POINTS_A_TERM = 15, 20  # a fit within both leaves most of a drift in its residuals
+_BLOCKS = 200  # means of neighbours, which show a drift that white noise hides from single points
+_FREE = 1e30  # the variance of a term that the caller asked for
+_PROBES, _NEAR = 11, 3  # a curve must come so near the best, in logs, under one spectrum in so many
 
 # These were set by simulation; benchmarks/noise_quality.py judges them on other curves and noises.
-_WHITE_ODDS = 1.0  # in logs, beyond the price of choosing a spectrum to suit the data
-_ALIKE = 2.0  # in logs, the number of spectra that are too alike to count as separate choices
-_MODESTY = 2.0  # the prior odds fall as this power of the variance that the noise would claim
-_SURE = 0.7  # the chance at which a plateau is taken to be of one shape
-_DOMINANT = 0.2  # of y's variance; a smooth part so large is curve, if white noise lies under it
-_LOW_DEGREE, _POINTS_A_TERM = 15, 20  # a fit within both leaves most of a drift in its residuals
-_STRETCH, _LOCAL = 0.1, 0.45  # what has so much of its energy in such a stretch is no drift
-_BLOCKS = 200  # means of neighbours, which show a drift that white noise hides from single points
+_TERMS, _TERMS_IF_WHITE = 14, 25  # a curve that needs more terms is probably following a drift,
+_PRICE = 0.5  # so each one more costs this, in logs
+_MODESTY, _MOST_CLAIM = 3, 10  # the odds fall as this power of the variance claimed, up to so much
+_MARGINS = 1.1, 3  # a smaller one is dropped, which leaves the textbook's errors; and the greatest
+_STRETCH, _LOCAL = 0.1, 0.5  # what has so much of its energy in such a stretch is no drift,
+_QUIET = 0.25  # nor is what has, in the median stretch, under this share of its mean
 
 
-class _Guess(NamedTuple):
-    """The noise, if the curve ends at some degree."""
+def with_drift(fits: Fits, order: Order, degree: int | None) -> Fits:
+    """The fits with a drift's `spectrum`, if there is one, and a `margin` for a larger one.
 
-    spectrum: Floats
-    odds: float  # in logs, against white noise past that degree
-    price: float  # what has been taken off the odds for the choice of spectrum
-    smoothed: float  # the chance of that shape
-    waves: float  # the chance that it is no noise, but waves in the curve
+    If the caller gave a `degree`, whatever that cannot follow is noise.
+    """
+    if not _may_drift(fits, order, degree):
+        return fits
+    noises = spectra(fits.top + 1, fits.sample.points)
+    chances, levels = _weigh_spectra(fits, noises, degree)
+    # What may be either a bump or a drift is followed, as a bump, but the errors allow for both.
+    claim = np.clip(levels / levels[0], 1, _MOST_CLAIM) if degree is None else 1.0
+    drifting = noises.drifts * chances / claim**_MODESTY
+    plateaus = np.where(noises.drifts, levels * noises.variances[:, 2], levels[0])
+    if drifting.sum() < chances[~noises.drifts].sum():
+        return _with_margin(fits, chances @ plateaus / plateaus[0])
+
+    drifting /= drifting.sum()
+    found = replace(fits, spectrum=drifting @ noises.variances)
+    found = _with_margin(found, chances @ plateaus / (drifting @ plateaus))
+    if not _is_correlated(found, order, degree):
+        return fits
+    spread = degree is not None or _is_spread(found, drifting @ noises.beyond, order)
+    return found if spread else fits
 
 
-def find_drift(fits: Fits, order: Order, degree: int | None) -> Floats | None:
-    """The spectrum that explains the data best, or None if white noise does about as well."""
+def _may_drift(fits: Fits, order: Order, degree: int | None) -> bool:
+    """Whether there is noise, enough of it to judge, and some sign or room for a drift."""
+    points = fits.sample.points
     if fits.top < max(_FEWEST_TERMS, 2 * (degree or 0)):
-        return None
-    if fits.sample.points > fits.top + 1 and fits.is_exact(fits.top):
-        return None  # there is no noise at all
-    if degree is not None:
-        (guess,) = _guesses(fits, np.array([degree]))
-        left = fits.residuals(fits.coef[: degree + 1])[order]
-        return guess.spectrum if guess.odds > _WHITE_ODDS and _is_correlated(left) else None
-
-    white = fits.belief
-    low = white.degree[0] < min(_LOW_DEGREE, fits.sample.points / _POINTS_A_TERM)
-    if low and not _is_correlated(fits.unexplained[order]):
-        return None  # so few terms cannot have absorbed a drift
-    for guess, variances, noise in _rivals(fits):
-        if guess.waves > _SURE or _is_curve(fits, guess, noise, order):
-            return None
-        mean, _, seen = auto.posterior(white.seen, fits.coef, variances, guess.spectrum)
-        curve = mean @ seen
-        if _is_correlated(fits.residuals(curve)[order]) and _is_spread(fits, curve, guess, order):
-            return guess.spectrum
-    return None
-
-
-def _rivals(fits: Fits) -> list[tuple[_Guess, Floats, float]]:
-    """The guesses that beat white noise, best first, each with its curve's prior and variance."""
-    white, rivals = fits.belief, []
-    # White noise gets the benefit of the doubt only if its curve ends well within the basis.
-    spent = np.count_nonzero(white.variances[: fits.top + 1] * white.seen.diagonal() ** 2 > 1)
-    tenable = spent < fits.sample.points / 2 and not white.wants_more(fits.top)
-    for guess in _guesses(fits, np.array([cut for cut in _CUTS if 2 * cut < fits.top])):
-        if guess.odds > _WHITE_ODDS:
-            (variances,), (noise,), (evidence,) = auto.weigh(fits, white.seen, guess.spectrum)
-            claim = _MODESTY * np.log(max(noise / white.noise_variance, 1)) * tenable
-            rivals.append(
-                (evidence - white.evidence - guess.price - claim, guess, variances, noise)
-            )
-    rivals.sort(key=lambda rival: -rival[0])
-    return [rival[1:] for rival in rivals if rival[0] > _WHITE_ODDS]
-
-
-def _guesses(fits: Fits, cuts: NDArray[np.intp]) -> list[_Guess]:
-    """For each cut, blend the spectra by how well they explain the coefficients past it."""
-    points, size = fits.sample.points, fits.top + 1
-    logs, inverses, firsts = _hypotheses(size)
-    past, rss = (np.arange(size) > cuts[:, None]).astype(float), fits.rss + fits.rounding[0]
-    misfits = (past * fits.coef**2) @ inverses.T + rss[-1]
-    odds = -((points - 1 - cuts[:, None]) * np.log(misfits / rss[cuts]) + past @ logs.T) / 2
-    best = odds.max(axis=1)
-    weights = np.exp(np.maximum(odds - best[:, None], -50))  # exp is slow where it underflows
-    total = weights.sum(axis=1)
-    weights /= total[:, None]
-    spectra = np.exp(weights @ logs)
-    spectra *= points / (spectra.sum(axis=1, keepdims=True) + points - size)
-    price = np.log(len(logs) / total) - _ALIKE
-    by_shape = np.add.reduceat(weights, firsts, axis=1)
-    return list(map(_Guess, spectra, best - price, price, by_shape[:, 1], by_shape[:, 2]))
-
-
-@lru_cache(maxsize=8)
-def _hypotheses(size: int) -> tuple[Floats, Floats, NDArray[np.intp]]:
-    """The logs and reciprocals of the spectra, one to a row, and the first row of each shape."""
-    k = np.arange(size)
-    shapes = [
-        1 / (1 + (k / _DRIFTING[:, None]) ** 2),
-        np.exp(-((k / _SMOOTHED[:, None]) ** 2)),
-        np.exp(-((k / _WAVES[:, None]) ** 6)),
-    ]
-    spectra = (1 + np.concatenate(shapes)[:, None] * _HEIGHTS[:, None]).reshape(-1, size)
-    firsts = len(_HEIGHTS) * np.cumsum([0, len(_DRIFTING), len(_SMOOTHED)])
-    return np.log(spectra), 1 / spectra, firsts
-
-
-def _is_curve(fits: Fits, guess: _Guess, noise: float, order: Order) -> bool:
-    """Whether the plateau is smooth and large, and leaves white noise under it."""
-    large = noise > _DOMINANT * fits.rss[0, 0] / fits.sample.points
-    if not large or guess.smoothed + guess.waves < _SURE:
         return False
-    return not _is_correlated(fits.unexplained[order])
+    if points > fits.top + 1 and fits.is_exact(fits.top):
+        return False
+    terms = fits.belief.degree[0] if degree is None else degree
+    return terms >= min(_LOW_DEGREE, points / _POINTS_A_TERM) or _is_correlated(fits, order, degree)
 
 
-def _is_spread(fits: Fits, curve: Floats, guess: _Guess, order: Order) -> bool:
-    """Whether the drift gets fresh parts all along x. A step or a kink has them in one place."""
-    sample, spectrum = fits.sample, guess.spectrum
-    spare = sample.points - len(spectrum)
-    floor = (sample.points - spectrum.sum()) / spare if spare else spectrum.min()
-    fresh = fits.at_points((fits.coef - curve) * (1 - floor / spectrum) / np.sqrt(spectrum))[order]
+def _with_margin(fits: Fits, variance_ratio: float) -> Fits:
+    least, most = _MARGINS
+    margin = min(math.sqrt(variance_ratio), most)
+    return replace(fits, margin=margin) if margin > least else fits
+
+
+def _weigh_spectra(fits: Fits, noises: Spectra, degree: int | None) -> tuple[Floats, Floats]:
+    """Each spectrum's chance whatever the curve, and the noise's variance if it is the one."""
+    if degree is None:
+        signals, log_odds = _curves(fits)
+        # Most curves suit no spectrum, and a few spectra are enough to show which.
+        probes = Spectra(*(field[::_PROBES] for field in noises))
+        evidence = log_odds[:, None] + _weigh_pairs(fits, signals, probes, None)[0]
+        near = (evidence > evidence.max(axis=0) - _NEAR).any(axis=1)
+        signals, log_odds = signals[near], log_odds[near]
+    else:
+        signals, log_odds = _FREE * (np.arange(fits.top + 1) <= [[degree]]), np.zeros(1)
+    evidence, levels = _weigh_pairs(fits, signals, noises, degree)
+    evidence += log_odds[:, None]
+    weights = np.exp(np.maximum(evidence - evidence.max(), -50))  # exp is slow where it underflows
+    chances = weights.sum(axis=0)
+    return chances / chances.sum(), (weights * levels).sum(axis=0) / chances
+
+
+def _curves(fits: Fits) -> tuple[Floats, Floats]:
+    """The variance that each hypothesis of `prior` gives each coefficient, and its odds."""
+    white = fits.belief
+    shapes, log_odds = auto.hypotheses(white.seen)
+    # No curve is much larger than y, nor any drift much smaller than the white noise would be.
+    count = 1 + AMPLITUDES.searchsorted(fits.rss[0, 0] / white.noise_variance)
+    signals = auto.signals(shapes, white.seen)[:, None] * AMPLITUDES[:count, None]
+    return signals.reshape(-1, fits.top + 1), log_odds[:, :count].ravel()
+
+
+def _weigh_pairs(
+    fits: Fits, signals: Floats, noises: Spectra, degree: int | None
+) -> tuple[Floats, Floats]:
+    """The log evidence and the noise's variance, for each curve (row) and spectrum (column)."""
+    size = min(fits.top, USUAL_MAX_DEGREE) + 1  # a product of more variances could overflow
+    variances, signals = noises.variances[:, 1:size].T.copy(), signals[:, 1:size].copy()
+    typical = np.exp(np.log(variances).mean(axis=0))
+    misfits, products, terms = pair_sums(fits.coef[1:size] ** 2, signals, variances, 1 / typical)
+    left, freedom = auto.unexplainable(fits, noises.beyond)
+    misfits += left + (1 / noises.variances[:, size:]) @ fits.coef[size:] ** 2
+    freedom -= degree or 0
+
+    logs = np.log(products) + np.log1p(signals).sum(axis=1, keepdims=True)
+    logs += (
+        (size - 1) * np.log(typical)
+        + np.log(noises.variances[:, size:]).sum(axis=1)
+        + (fits.sample.points - fits.top - 1) * np.log(noises.beyond)
+    )
+    evidence = noises.log_odds - (logs + freedom * np.log(misfits)) / 2
+    if degree is None:
+        evidence -= _PRICE * np.maximum(terms - np.where(noises.drifts, _TERMS, _TERMS_IF_WHITE), 0)
+    return evidence, misfits / freedom
+
+
+def _is_spread(fits: Fits, white: float, order: Order) -> bool:
+    """Whether the drift gets fresh parts all along x. Steps and kinks have them in a few places."""
+    (mean, _, seen), spectrum = fits.belief.posterior(), fits.belief.spectrum
+    fresh = (fits.coef - mean @ seen) * (1 - white / spectrum) / np.sqrt(spectrum)
+    fresh = fits.at_points(fresh)[order]
     by_rank = worst_stretch(np.linspace(0, 1, len(fresh)), fresh, _STRETCH)[1]
-    return max(by_rank, worst_stretch(sample.t[order], fresh, _STRETCH / 2)[1]) < _LOCAL
+    by_x = worst_stretch(fits.sample.t[order], fresh, _STRETCH / 2)[1]
+    energies = np.add.reduceat(fresh**2, (np.arange(0, 1, _STRETCH) * len(fresh)).astype(np.intp))
+    return max(by_rank, by_x) < _LOCAL and np.median(energies) > _QUIET * energies.mean()
 
 
-def _is_correlated(residuals: Floats) -> bool:
-    """Whether neighbours agree, by two standard errors. Uneven noise can lift the plateau too."""
+def _is_correlated(fits: Fits, order: Order, degree: int | None) -> bool:
+    """Whether neighbouring residuals agree. Uneven noise can lift the plateau too."""
+    left = fits.unexplained if degree is None else fits.residuals(fits.coef[: degree + 1])
+    residuals = left[order]
     starts = np.arange(0, len(residuals), max(len(residuals) // _BLOCKS, 1))
     scales = residuals, np.add.reduceat(residuals, starts)
-    return any(neighbour_correlation(values) > 2 / np.sqrt(len(values)) for values in scales)
+    return any(neighbour_correlation(values) > 1 / np.sqrt(len(values)) for values in scales)

@@ -13,7 +13,7 @@ from scipy.ndimage import median_filter
 from fitlib._checks import Floats
 from fitlib.poly._kernels import EPS
 from fitlib.poly.fits import Fits, fit_all
-from fitlib.poly.noise.drift import find_drift
+from fitlib.poly.noise.drift import with_drift
 from fitlib.poly.noise.limits import LONGEST_RUN, judge
 from fitlib.poly.noise.neighbours import Mask, Order, neighbour_correlation, ranked, x_order
 from fitlib.poly.sample import Sample
@@ -48,9 +48,9 @@ def find_wild(fits: Fits, order: Order, measured: Floats | None = None) -> Mask:
         rest = _fit_without(sample, verdict, depth)
         far, wild = judge(sample, measured, order, rest)
         if (far & ~wild).any():  # a curve that follows a drift is needlessly unsure of its ends
-            spectrum = find_drift(rest, x_order(rest.sample), None)
-            if spectrum is not None:
-                wild |= judge(sample, measured, order, replace(rest, spectrum=spectrum))[1]
+            drifting = with_drift(rest, x_order(rest.sample), None)
+            if drifting.spectrum is not None:
+                wild |= judge(sample, measured, order, drifting)[1]
         # A far point is not cleared while good points are still returning to sharpen the fit.
         returning = (aside & ~far & ~wild).any() and turn < _ROUNDS - 2
         following = far | wild if returning else wild
