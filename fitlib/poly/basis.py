@@ -15,13 +15,13 @@ import numpy as np
 from fitlib._checks import Floats
 from fitlib.poly._kernels import series
 from fitlib.poly._kernels.recurrence import reorthogonalised
-from fitlib.poly.condense import condense, three_term
+from fitlib.poly.condense import Condensed, condense, distinct_nodes, three_term
 
 Block = tuple[slice, Floats]
 
 _BLOCK = 2**15  # values tabulated at a time, which stay in the cache
 _VECTOR = 8  # nodes are padded to a multiple of this, so that loops run in whole vectors
-_NO_ANCHORS, _NO_VALUES = np.empty(0), np.empty((0, 0))
+_NO_ANCHORS, _NO_VALUES = series.UNANCHORED
 
 
 class Basis(NamedTuple):
@@ -87,17 +87,22 @@ def expand(
     The basis has fewer than `size` polynomials if there are fewer distinct points.
     """
     y = y if weights is None else (y.T * weights).T
-    recurrence, coef, rss = three_term(t, weights, y if y.ndim == 1 else None, size)
-    if len(coef) == size and y.ndim == 1:
-        return Basis(recurrence), coef, rss
-    steady = len(coef)  # the polynomials that the recurrence kept orthogonal
-    basis = Basis(recurrence) if steady == size else _anchored(t, weights, size, steady)
-    return basis, *_project(basis, t, weights, y)
+    one = y if y.ndim == 1 else None  # a single draw is projected along the way
+    recurrence, coef, rss = three_term(t, weights, one, size)
+    if len(coef) == size:
+        basis = Basis(recurrence)
+        return (basis, *_project(basis, t, weights, y)) if one is None else (basis, coef, rss)
+    few = condense(t, weights, one, size)
+    basis = _anchored(few, size, steady=len(coef))
+    if one is None:
+        return basis, *_project(basis, t, weights, y)
+    coef, rest = _project(basis, few.t, few.weights, few.y)
+    return basis, coef, few.rss + rest
 
 
-def _anchored(t: Floats, weights: Floats | None, size: int, steady: int) -> Basis:
-    """The basis by Arnoldi's process in full, on the nodes of a condensed sample."""
-    nodes, mass = condense(t, weights, size)
+def _anchored(sample: Condensed, size: int, steady: int) -> Basis:
+    """The basis by Arnoldi's process in full, where the recurrence kept `steady` polynomials."""
+    nodes, mass = distinct_nodes(sample, size)
     size, lanes = min(size, len(nodes)), len(nodes) + -len(nodes) % _VECTOR
     padded, recurrence, columns = np.zeros((2, lanes)), np.empty((2, size)), np.empty((size, lanes))
     padded[:, : len(nodes)] = nodes, np.sqrt(mass)

@@ -5,18 +5,33 @@ Gauss rule has the same sums with `size` nodes, which are the eigenvalues of the
 tridiagonal matrix.
 """
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal
 
 from fitlib._checks import Floats
 from fitlib.poly._kernels import EPS
 from fitlib.poly._kernels.recurrence import lanczos, rotate_in
-from fitlib.poly._kernels.series import column_squares, table
+from fitlib.poly._kernels.series import UNANCHORED, column_squares, table
 
 _MOST_VALUES = 2**21  # nodes × polynomials that may be stored: 16 MB, and under a second's work
 _STEEP_NODES = 4  # for each polynomial; only about one node can be cut off by each
 _STEP = 1024  # nodes for one call of a kernel, so that Ctrl-C is heard
 _SMALLEST_PIECE = 256  # points; with under size² / 8 more, the three-term recurrence fails anyway
 _LOW_DEGREE = 24  # rounding grows as the square of the degree, but below this the sums set it
+
+_Piece = tuple[Floats, Floats, Floats]  # t, weights and weighted y
+
+
+class Condensed(NamedTuple):
+    """A smaller sample with the same least-squares fits, whose RSS all fall short by `rss`."""
+
+    t: Floats
+    weights: Floats
+    y: Floats  # times the weights
+    rss: float
 
 
 def three_term(
@@ -32,12 +47,51 @@ def three_term(
     return recurrence[:, :steady], coef[:steady], rss
 
 
-def condense(t: Floats, weights: Floats | None, size: int) -> tuple[Floats, Floats]:
-    """Distinct, sorted nodes and their masses, few enough to reorthogonalise on."""
-    nodes, mass = _merged(*_by_halving(t, np.ones(len(t)) if weights is None else weights, size))
+def condense(t: Floats, weights: Floats | None, y: Floats | None, size: int) -> Condensed:
+    """Cut the sample until each piece is small, or even enough to have its Gauss rule found.
+
+    On such a piece, y gives way to the values of its own least-squares fit.
+    """
+    small = _SMALLEST_PIECE + size**2 // 8
+    piece = t, np.ones(len(t)) if weights is None else weights, 0 * t if y is None else y
+    if len(t) <= small:
+        return Condensed(*piece, 0.0)
+    # The whole has failed already. Its sparse tails are the usual cause, so they go first.
+    low, high = np.partition(t, [small // 4, -small // 4])[[small // 4, -small // 4]]
+    pieces, finished, rss = _split(piece, (t < low) | (t > high)), [], 0.0
+    while pieces:
+        piece = pieces.pop()
+        t, weights, y = piece
+        if len(t) <= small:
+            finished.append(piece)
+            continue
+        low, high = t.min(), t.max()
+        centre, half = (low + high) / 2, (high - low) / 2
+        terms = size if half > EPS else 1
+        recurrence, coef, left = three_term((t - centre) / max(half, EPS), weights, y, terms)
+        if len(coef) < terms:
+            pieces += _split(piece, t <= centre)
+            continue
+        nodes = eigvalsh_tridiagonal(recurrence[0], recurrence[1, 1:], lapack_driver="sterf")
+        values = table(nodes, recurrence, *UNANCHORED, terms, 0)
+        weights = column_squares(values) ** -0.5
+        finished.append((centre + half * nodes, weights, coef @ values * weights))
+        rss += left
+    t, weights, y = np.concatenate(finished, axis=1)
+    return Condensed(t, weights, y, rss)
+
+
+def distinct_nodes(sample: Condensed, size: int) -> tuple[Floats, Floats]:
+    """Sorted nodes and their masses, few enough to reorthogonalise on."""
+    nodes, mass = _merged(sample.t, sample.weights**2)
     if len(nodes) * size <= _MOST_VALUES:
         return nodes, mass
     return _merged(*_by_rotation(nodes, mass, size))
+
+
+def _split(piece: _Piece, some: NDArray[np.bool_]) -> list[_Piece]:
+    t, weights, y = piece
+    return [(t.compress(side), weights.compress(side), y.compress(side)) for side in (some, ~some)]
 
 
 def _merged(nodes: Floats, mass: Floats) -> tuple[Floats, Floats]:
@@ -45,38 +99,12 @@ def _merged(nodes: Floats, mass: Floats) -> tuple[Floats, Floats]:
     return distinct, np.bincount(which, mass).astype(float)
 
 
-def _by_halving(t: Floats, weights: Floats, size: int) -> tuple[Floats, Floats]:
-    """Halve the range until each piece is small, or even enough to have its Gauss rule found."""
-    points, small = len(t), _SMALLEST_PIECE + size**2 // 8
-    pieces, finished = [(t, weights)], []
-    while pieces:
-        t, weights = pieces.pop()
-        if len(t) <= small:
-            finished.append((t, weights**2))
-            continue
-        low, high = t.min(), t.max()
-        centre, half = (low + high) / 2, (high - low) / 2
-        if half <= EPS:
-            finished.append((t[:1], (weights**2).sum(keepdims=True)))
-            continue
-        if len(t) < points:  # the whole has failed already
-            recurrence, coef, _ = three_term((t - centre) / half, weights, None, size)
-            if len(coef) == size:
-                nodes = np.linalg.eigvalsh(_matrix(recurrence)).astype(float)
-                finished.append((centre + half * nodes, 1 / _squared_norms(nodes, recurrence, 0)))
-                continue
-        left = t <= centre
-        pieces += [(t.compress(side), weights.compress(side)) for side in (left, ~left)]
-    nodes, mass = np.concatenate(finished, axis=1)
-    return nodes, mass
-
-
 def _by_rotation(nodes: Floats, mass: Floats, size: int) -> tuple[Floats, Floats]:
     """Keep the nodes where the polynomials are too steep to evaluate; Gauss's rule for the rest."""
-    steepness = mass * _squared_norms(nodes, _rotated(nodes, mass, size), 1)
+    steepness = mass * _steepness(nodes, _rotated(nodes, mass, size))
     gentle, steep = np.split(steepness.argsort(), [-_STEEP_NODES * size])
     recurrence = _rotated(nodes[gentle], mass[gentle], size)
-    gauss, vectors = np.linalg.eigh(_matrix(recurrence))
+    gauss, vectors = eigh_tridiagonal(recurrence[0], recurrence[1, 1:])
     return np.r_[gauss, nodes[steep]], np.r_[(recurrence[1, 0] * vectors[0]) ** 2, mass[steep]]
 
 
@@ -87,15 +115,8 @@ def _rotated(nodes: Floats, mass: Floats, size: int) -> Floats:
     return recurrence
 
 
-def _matrix(recurrence: Floats) -> Floats:
-    """The lower half of the symmetric tridiagonal matrix."""
-    return np.diag(recurrence[0]) + np.diag(recurrence[1, 1:], -1)
-
-
-def _squared_norms(t: Floats, recurrence: Floats, order: int) -> Floats:
-    """At each t, the sum of squares of all the polynomials, or of their derivatives."""
-    unanchored, size = (np.empty(0), np.empty((0, 0))), recurrence.shape[1]
+def _steepness(t: Floats, recurrence: Floats) -> Floats:
+    """At each t, the sum of squares of all the polynomials' derivatives."""
     parts = (t[start : start + _STEP] for start in range(0, len(t), _STEP))
-    return np.concatenate(
-        [column_squares(table(part, recurrence, *unanchored, size, order)) for part in parts]
-    )
+    tables = (table(part, recurrence, *UNANCHORED, recurrence.shape[1], 1) for part in parts)
+    return np.concatenate([column_squares(slopes) for slopes in tables])

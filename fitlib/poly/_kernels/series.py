@@ -8,6 +8,8 @@ from fitlib._compile import cached, compiled
 _LANES = 512  # points that Clenshaw's recurrence takes at a time, which stay in the cache
 _NO_SLACK = 1e-11  # 1 − leverage is known to about this, so less of it is none
 
+UNANCHORED = np.empty(0), np.empty((0, 0))  # for `table`
+
 _ordered = cached(nogil=True, error_model="numpy", fastmath={"contract"})  # sums keep their order
 
 

@@ -101,6 +101,8 @@ def separate(sample: Sample, top: int, degree: int | None) -> tuple[Fits, Noise]
 
 def _is_polynomial(fits: Fits, degree: int | None) -> bool:
     """Whether the degree given, or else that of "auto", leaves no noise to examine."""
+    if not fits.is_exact(fits.top):
+        return False
     return fits.is_exact(int(fits.belief.degree[0]) if degree is None else min(degree, fits.top))
 
 

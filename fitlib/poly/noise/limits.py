@@ -2,6 +2,7 @@
 
 It must pass three tests: the limit of the noise (`_limits`); that limit widened by what is unknown
 of the curve there (`_doubt`, `_leeway`); and standing clear of its neighbours (`_standing_clear`).
+At the first and the last point, `ends` has the last word.
 
 References
 ----------
@@ -19,6 +20,7 @@ from fitlib.poly._kernels.series import column_squares
 from fitlib.poly.basis import legendre
 from fitlib.poly.curve import Curve, inferred
 from fitlib.poly.fits import Fits
+from fitlib.poly.noise.ends import judge_end
 from fitlib.poly.noise.neighbours import Mask, Order, ranked
 from fitlib.poly.sample import Sample
 
@@ -46,17 +48,23 @@ def judge(sample: Sample, measured: Floats, order: Order, rest: Fits) -> tuple[M
     y, measured = np.clip(rescaled, -_HUGE, _HUGE)
     fitted = curve.basis.evaluate(t.copy(), curve.coef, 1.0)
     residuals = (y - fitted) * weights
-    limit = _limits(residuals, curve, measured)
+    noise, sigmas = _limits(residuals, curve, measured)
+    limit = noise * sigmas
     far = np.abs(residuals) > limit
     if not far.any():
         return far, far
     limit[far] *= np.sqrt(1 + _DOUBT * weights[far] ** 2 * _doubt(rest, t[far]))
     limit += _leeway(t, fitted, np.sign(residuals)) * weights
-    return far, _standing_clear(residuals, measured, weights, np.abs(residuals) > limit)
+    wild = _standing_clear(residuals, measured, weights, np.abs(residuals) > limit)
+    per_term = len(t) / (rest.sample.points - curve.spare)
+    for end, way in ((0, slice(None)), (-1, slice(None, None, -1))):
+        if far[end]:
+            judge_end(wild[way], t[way], y[way], (weights / noise)[way], sigmas[end], per_term)
+    return far, wild
 
 
-def _limits(residuals: Floats, curve: Curve, y: Floats) -> Floats:
-    """How far noise may take each point, given how uneven and how skewed it is."""
+def _limits(residuals: Floats, curve: Curve, y: Floats) -> tuple[Floats, Floats]:
+    """The noise's size at each point, and how many times that it may go, given its skew."""
     points, size, sample = len(residuals), np.abs(residuals), curve.sample
     window = min(max(points // _WINDOWS, LONGEST_RUN), _NEIGHBOURS // 2, (points - 1) // 2) * 2 + 1
     robust = np.maximum(
@@ -73,11 +81,11 @@ def _limits(residuals: Floats, curve: Curve, y: Floats) -> Floats:
 
     limit = -stdtrit(min(spare, _NEIGHBOURS), _FALSE_ALARMS / 2 / points)
     if (size <= limit * noise).all():
-        return limit * noise
+        return noise, np.full(points, limit)
     noise = np.maximum(noise, _lattice(y) / np.sqrt(12))  # the standard deviation of rounding
     skew = _skew((residuals / noise)[ordinary])
     stretched = np.expm1(min(abs(skew) * limit, np.log(_HUGE))) / abs(skew) if skew else limit
-    return np.where(residuals * skew > 0, stretched, limit) * noise
+    return noise, np.where(residuals * skew > 0, stretched, limit)
 
 
 def _inside(running: Floats, window: int) -> Floats:
@@ -140,7 +148,8 @@ def _standing_clear(residuals: Floats, y: Floats, weights: Floats, wild: Mask) -
             abs((y[edge] - y[beside]) * weights[edge] / residuals[edge]) < _FLANK / 2
             for edge, beside in edges
         )
-        run = residuals[start:stop][:: 1 if start else -1]  # towards the end, if it is at one
-        soars = len(edges) < 2 <= len(run) and (run[1:] / run[:-1] > 1 / _FLANK).all()
-        wild[start:stop] = not (len(run) > LONGEST_RUN or peak or step or soars)
+        run = residuals[start:stop]
+        top = run[np.abs(run).argmax()]
+        tapers = all(0 < residuals[edge] / top < _FLANK for edge, _ in edges)
+        wild[start:stop] = not (len(run) > LONGEST_RUN or peak or step or tapers)
     return wild

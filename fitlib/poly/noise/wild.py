@@ -11,6 +11,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from fitlib._checks import Floats
+from fitlib.poly import auto
 from fitlib.poly._kernels import EPS
 from fitlib.poly.fits import Fits, fit_all
 from fitlib.poly.noise.drift import with_drift
@@ -98,10 +99,9 @@ def _suspects(fits: Fits, order: Order, most: int) -> Mask:
     y -= fits.basis.evaluate(t, np.sum([q @ smooth[part] for part, q in columns], axis=0), 1.0)
     distance = np.abs(y - median_filter(y, 2 * reach + 1, mode="mirror")) * weights
     step = ranked(np.abs(np.diff(y)) * np.minimum(weights[1:], weights[:-1]), 0.5)
-    if reach == LONGEST_RUN:
-        noise = min(step, np.sqrt(fits.belief.noise_variance))
-        if distance.max() < _CALM * noise:
-            return np.zeros(points, bool)
+    calm = distance.max() / _CALM  # the least noise that would explain them all
+    if reach == LONGEST_RUN and calm < step and calm**2 < fits.belief.noise_variance:
+        return np.zeros(points, bool)
     suspect = distance > max(_SUSPECT * step, ranked(distance, 1 - most / points))
     # Mirrored, a run at an end counts twice.
     ends = min(1 + points // _POINTS_AN_END, LONGEST_RUN // 2)
@@ -113,4 +113,6 @@ def _fit_without(sample: Sample, aside: Mask, depth: int) -> Fits:
     """Fit the other points, with their t unchanged, so that the interval holds them all."""
     rest, t = sample.without(aside), sample.t[~aside]
     spread = rest.spread * 2 / max(np.ptp(t), EPS)  # y's range, if it went on at the same rate
-    return fit_all(replace(rest, t=t, spread=spread), depth)
+    rest = replace(rest, t=t, spread=spread)
+    shallow = fit_all(rest, auto.DEPTH)  # most curves need no more
+    return fit_all(rest, depth) if shallow.belief.wants_more(auto.DEPTH) else shallow

@@ -1,0 +1,71 @@
+"""Judge the first points by their neighbours alone. Reverse the arrays to judge the last.
+
+A polynomial is least sure of itself at an end, so the whole curve is a poor judge there. It excuses
+a wild point if it is wiggly somewhere else, and blames the start of a decay too fast for it. Here
+three accounts of the end compete: a gentle bend, a sharp start, and wild points. Each is a small
+regression, whose cost is its sum of squares in units of the noise, plus a price for each term.
+"""
+
+import numpy as np
+
+from fitlib._checks import Floats
+from fitlib.poly.noise.neighbours import Mask
+
+_DEGREE = 4  # of the bend
+_SPAN = 2  # it is fitted to as many neighbours as this many terms of the whole curve cover,
+_NEIGHBOURS = 8, 40  # within these limits
+_FOLLOWED = 2  # times the noise's variance; a bend that leaves more proves nothing wild,
+_APART = 2  # nor does one that must reach across more than so many mean spacings
+# These were set by simulation. A decay faster than the first cannot be told from a wild point.
+_DECAYS = np.array([0.3, 0.45, 0.6, 0.75])  # from each point to the next
+_ROOTS = np.array([1 / 3, 1 / 2])  # of the distance from the end
+_DECAY_PRICE, _ROOT_PRICE = -2.5, 2  # against wild points: a decay has the benefit of the doubt
+_TERM, _TERM_IF_SHARP = 7, 12  # a sharp start is seldom found on a curve that also bends
+_CLEAR = 0.6  # of the usual limit's square, as two points are judged here and not all of them
+
+
+def judge_end(
+    wild: Mask, t: Floats, y: Floats, weights: Floats, limit: float, points_a_term: float
+) -> None:
+    """Amend the verdict `wild` on the first points, in place.
+
+    `weights` are one over the noise's standard deviation, and `limit` is in standard deviations.
+    """
+    run, count = max(int(wild.argmin()), 1), int(np.clip(_SPAN * points_a_term, *_NEIGHBOURS))
+    near = np.r_[:run, run + np.flatnonzero(~wild[run:])[:count]]
+    if len(near) - run < _DEGREE:
+        return
+    on_bend, on_sharp_start = _savings(t[near], y[near], weights[near], run)
+    if on_sharp_start < 0:
+        wild[:run] = False
+    elif on_bend > _CLEAR * limit**2:
+        wild[0] = True
+
+
+def _savings(t: Floats, y: Floats, weights: Floats, run: int) -> tuple[float, float]:
+    """What is saved by calling the first `run` points wild: on a bend, and on a sharp start."""
+    u = (t - t[0]) / (t[-1] - t[0] or 1.0)
+    bend = np.vander(u, min(_DEGREE, (len(t) - run) // 2) + 1, increasing=True) * weights[:, None]
+    y = (y - y[-1]) * weights
+    terms = np.arange(bend.shape[1] - 1)  # past a line
+    others = _misfits(bend[run:], y[run:])[1:]
+    scale = max(others[-1] / (len(t) - run - bend.shape[1]), 1)  # if even they are not followed
+    wild = (others / scale + _TERM * terms).min()
+    bent = (_misfits(bend, y)[1:] / scale + _TERM * terms).min()
+
+    places = np.r_[0, np.cumsum(np.diff(t) != 0)]
+    starts = [(decay**places, _DECAY_PRICE) for decay in _DECAYS]
+    starts += [(u**root, _ROOT_PRICE) for root in _ROOTS]
+    sharp = min(
+        (_misfits(np.c_[start * weights, bend], y)[2:] / scale + _TERM_IF_SHARP * terms).min()
+        + price
+        for start, price in starts
+    )
+    trusted = scale < _FOLLOWED and u[run] * (len(t) - run) < _APART
+    return (bent - wild) * trusted, sharp - wild
+
+
+def _misfits(columns: Floats, y: Floats) -> Floats:
+    """The sum of squares that is left by the first column, by the first two, and so on."""
+    squares = np.linalg.qr(np.c_[columns, y], "r")[:, -1] ** 2
+    return np.cumsum(squares[::-1])[::-1][1:]
