@@ -5,14 +5,14 @@ data's coefficients are `curve @ seen` plus noise. The rule takes three steps.
 
 1. `weigh` scores each hypothesis of `prior` by how well it explains the data's coefficients, and
    blends them into one prior variance for each Legendre term.
-2. Under that prior, ridge regression gives the curve's mean and covariance: `Belief.posterior`.
-3. `believe` finds each degree's expected distance from that curve, and takes the least.
+2. `infer` finds the curve's mean and covariance under that prior, by ridge regression.
+3. `expected_errors` gives each degree's expected distance from that curve. `believe`, which takes
+   all three steps, chooses the least.
 
 Correlated noise gives each coefficient a variance of its own, the `spectrum`. Dividing by its root
 makes the noise white again, so the steps are the same.
 
-The loops are compiled. tests/poly/test_auto.py has the three steps in plain NumPy, and holds this
-module to them: read that first.
+tests/poly/test_auto.py has the three steps for one draw, with no short cuts.
 
 References
 ----------
@@ -20,15 +20,14 @@ scikit-learn's documentation of `BayesianRidge`: ridge regression whose prior an
 by marginal likelihood.
 """
 
-import math
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import lapack
 
 from fitlib._checks import Floats
-from fitlib.poly._kernels.evidence import TERMS, blend, tabulate
-from fitlib.poly._kernels.posterior import expected_errors, infer
+from fitlib.poly._kernels.posterior import many_errors
 from fitlib.poly._kernels.series import connection
 from fitlib.poly.basis import expand, legendre
 from fitlib.poly.prior import AMPLITUDES, Prior, prior
@@ -43,15 +42,18 @@ _HEADROOM = 10  # the curve's variance is at most this many times the square of 
 _TRUST = 100  # a given sigma counts for as much as this many residuals
 _SUDDEN = 1e6  # a polynomial's last term cuts the RSS by this factor; a smooth curve's never does
 _LEAST_MISFIT, _LEAST_CEILING = 1e-200, 1e-60  # in place of zero, for y that is zero or flat
-_DRAWS = 128  # weighed at a time, which stay in the cache
+_FAINT = 1e-5  # the variance that stands for "absent" in a geometric mean
+_ABSENT = 1e-3  # last terms with so little prior variance, beside the noise's, change nothing
+_NEGLIGIBLE = 7  # a hypothesis this far below the best, in log evidence, has under 0.1% of a say
+_EXCLUDED = 1e250  # in place of an infinite cost
+_DRAWS, _CACHED = 128, 2**19  # draws, and values of their triangles, that are held at a time
 
 
 class Blend(NamedTuple):
-    """The prior that the data favour, with a row for each draw."""
+    """The prior that the data favour, with a column for each draw."""
 
     variances: Floats  # of the Legendre terms, over the noise's
     noise_variance: Floats
-    evidence: Floats  # in logs
 
 
 class Posterior(NamedTuple):
@@ -75,12 +77,22 @@ class Belief(NamedTuple):
     tail: float  # the RSS that `coef` leaves
     variances: Floats  # of the prior, over the noise's
     noise_variance: float
-    evidence: float
+    curve: Posterior
 
-    def posterior(self, variances: Floats | None = None) -> Posterior:
-        """The curve under the blended prior, or another."""
-        variances = self.variances if variances is None else variances
-        return posterior(self.seen, self.coef, variances, self.spectrum)
+    def posterior(self, variances: Floats) -> Posterior:
+        """The curve under another prior."""
+        return infer(self.seen, self.coef, variances, self.spectrum)
+
+    def rougher(self) -> Floats:
+        """The prior's variances, if the terms that the points do not resolve die away later.
+
+        The blend is fitted to what the points show, and says little of what lies between them.
+        """
+        resolved = np.zeros(len(self.variances), bool)
+        resolved[: len(self.coef)] = self.seen.diagonal() > _RESOLVED
+        # Two degrees, since an even or odd curve has only every other term.
+        earlier = self.variances[np.maximum(np.arange(len(resolved)) - 2, 0)]
+        return np.where(resolved, self.variances, np.maximum(self.variances, earlier))
 
     def wants_more(self, max_degree: int) -> bool:
         """Whether the choice lies past `max_degree`, or the basis ends before the signal does."""
@@ -91,72 +103,132 @@ class Belief(NamedTuple):
         return bool(self.degree[-1] > max_degree or (unspent and not self.complete))
 
 
-def posterior(seen: Floats, coef: Floats, variances: Floats, spectrum: Floats) -> Posterior:
-    """Ridge regression of the data's coefficients, under a prior with these variances."""
-    deviations = np.sqrt(spectrum)
-    solution = infer(seen / deviations, coef / deviations, variances)
-    return Posterior(solution[:, -1].copy(), solution[:, :-1], seen[: len(solution)])
-
-
 def believe(fits: "Fits") -> Belief:
     """Infer each draw's curve, and choose its degree."""
-    basis, points = fits.basis, fits.sample.points
+    basis, coef = fits.basis, fits.coef_by_draw
     spectrum = np.ones(basis.size) if fits.spectrum is None else fits.spectrum
-    terms = fits.blend.variances.shape[1] if fits.blend else basis.size + _UNSEEN * fits.complete
+    terms = len(fits.blend.variances) if fits.blend else basis.size + _UNSEEN * fits.complete
     interval = legendre(terms)
     seen = connection(interval.recurrence, basis.recurrence)
     polynomials = connection(basis.recurrence, interval.recurrence)
-    variances, noise, evidence = fits.blend or weigh(fits, seen, spectrum)
-
-    deviations, errors = np.sqrt(spectrum), np.empty(fits.coef_by_draw.shape[::-1])
-    whitened = np.divide(fits.coef_by_draw.T, deviations, order="C")
-    expected_errors(
-        seen / deviations, polynomials * deviations[:, None], whitened, variances, noise, errors
-    )
-    degree = _unless_exact(errors.argmin(axis=1), fits)
-    errors /= points
+    variances, noise = fits.blend or weigh(fits, seen, spectrum)
+    curve = infer(seen, coef[:, -1], variances[:, -1], spectrum)
+    if len(noise) == 1:
+        errors = expected_errors(curve, polynomials, coef, noise[0])
+    else:  # `degree_path`, whose noise is white
+        errors = _errors_of_many(seen, polynomials, coef, Blend(variances, noise))
+    errors = np.fmin(errors / fits.sample.points, np.inf)  # NaN comes only from an overflow
     return Belief(
-        errors.T,
-        degree,
+        errors,
+        _unless_exact(errors.argmin(axis=0), fits),
         fits.complete,
         seen,
         polynomials,
         spectrum,
-        coef=fits.coef_by_draw[:, -1],
+        coef=coef[:, -1],
         tail=fits.rss[-1, -1],
-        variances=variances[-1],
+        variances=variances[:, -1],
         noise_variance=noise[-1],
-        evidence=evidence[-1],
+        curve=curve,
     )
 
 
 def weigh(fits: "Fits", seen: Floats, spectrum: Floats) -> Blend:
-    """Blend the hypotheses of `prior` for each draw, by their evidence."""
-    sample, spare = fits.sample, fits.sample.points - len(spectrum)
+    """Blend the hypotheses of `prior` for each draw: a geometric mean, weighted by evidence.
+
+    A hypothesis's evidence is its odds times its likelihood with the noise's level integrated out,
+    taking the data's coefficients as independent. That is cost ** (−freedom / 2), where the cost is
+    a weighted sum of the squared coefficients. So one matrix product gives every draw's costs.
+    """
+    spare = fits.sample.points - len(spectrum)
     # The noise's variance in the terms past the basis, given that the mean over all terms is 1.
-    beyond = (sample.points - spectrum.sum()) / spare if spare else 1.0
+    beyond = (fits.sample.points - spectrum.sum()) / spare if spare else 1.0
+    (left, freedom), ceilings = unexplainable(fits, beyond), ceiling(fits)
+    squares = fits.coef_by_draw**2 / spectrum[:, None]
+    squares[0] = left + _LEAST_MISFIT  # the constant term is free, so this takes its place
+    squares /= ceilings
+    margin = np.exp(2 * _NEGLIGIBLE / freedom)
+    priors, factors, limits = _contenders(seen, spectrum, squares, freedom, margin)
+
+    logs, misfits = np.empty((len(seen), len(left))), np.empty(len(left))
+    for start in range(0, len(left), _DRAWS):
+        draws = slice(start, start + _DRAWS)
+        costs = factors @ squares[:, draws]
+        np.putmask(costs, costs > limits[:, None], _EXCLUDED)
+        least = costs.min(axis=0)
+        heard = costs < least * margin
+        some = np.flatnonzero(heard.any(axis=1))
+        costs, heard = costs[some], heard[some]
+        weights = heard * np.where(heard, costs / least, 1) ** (-freedom / 2)
+        weights /= weights.sum(axis=0)
+        logs[:, draws] = np.log(_FAINT + priors[some]).T @ weights
+        misfits[draws] = (1 / factors[some, 0]) @ (weights * costs)
+    return Blend(np.exp(logs), misfits * ceilings / freedom)
+
+
+def _contenders(
+    seen: Floats, spectrum: Floats, squares: Floats, freedom: float, margin: float
+) -> tuple[Floats, Floats, Floats]:
+    """The hypotheses whose cost may come within `margin` of the least, for some draw.
+
+    For each: its variances, the factors that turn `squares` into its cost, and the cost past which
+    its curve would pass the `ceiling`, and so has no weight.
+    """
     shapes, log_odds = hypotheses(seen)
-    seen = seen / np.sqrt(spectrum)
+    limits = freedom / (shapes[:, 1:].sum(axis=1, keepdims=True) * AMPLITUDES + _LEAST_MISFIT)
+    possible = shape, amplitude = np.nonzero(limits >= squares[0].min())
+    variances = signals(shapes, seen / np.sqrt(spectrum))[shape]
+    variances *= AMPLITUDES[amplitude, None]
+    variances += 1
+    prices = np.exp((np.log(variances).sum(axis=1) - 2 * log_odds[possible]) / freedom)
+    factors, limits = prices[:, None] / variances, prices * limits[possible]
 
-    left, freedom = unexplainable(fits, beyond)
-    ceilings = ceiling(fits)
-    squares = np.square(fits.coef_by_draw.T, order="C")
-    squares /= spectrum
-    squares[:, 0] = left + _LEAST_MISFIT  # the constant term is free, so this takes its place
-    squares /= ceilings[:, None]
+    lowest, highest = factors @ squares.min(axis=1), factors @ squares.max(axis=1)
+    kept = (lowest <= limits) & (lowest < margin * highest[highest <= limits].min(initial=np.inf))
+    return AMPLITUDES[amplitude[kept], None] * shapes[shape[kept]], factors[kept], limits[kept]
 
-    # What the draws share is tabulated once, so that one matrix product gives all their misfits.
-    reach, least = shapes.dot(seen * seen), squares.min(axis=0)
-    factors, table = np.empty((log_odds.size, len(least))), np.empty((len(TERMS), log_odds.size))
-    count = tabulate(least, freedom, seen, reach, shapes, AMPLITUDES, log_odds, factors, table)
-    variances, (misfit, evidence) = np.zeros((len(squares), len(seen))), np.zeros((2, len(squares)))
-    for start in range(0, len(squares), _DRAWS):
-        part = slice(start, start + _DRAWS)
-        misfits = squares[part].dot(factors[:count].T)
-        out = variances[part], misfit[part], evidence[part]
-        blend(misfits, np.log(misfits), freedom, table, shapes, *out)
-    evidence -= (np.log(spectrum[1:]).sum() + spare * math.log(beyond)) / 2
-    return Blend(variances, misfit * ceilings / freedom, evidence)
+
+def infer(seen: Floats, coef: Floats, variances: Floats, spectrum: Floats) -> Posterior:
+    """Ridge regression of the data's coefficients, under a prior with these variances.
+
+    It is solved by QR, because the variances span too many orders for the normal equations.
+    """
+    size = _present(variances)
+    rows = min(size, len(coef))
+    stacked, deviations = np.zeros((2 * size, size + 1), order="F"), np.sqrt(spectrum[:rows])
+    stacked[:rows, :size] = (seen[:size, :rows] / deviations).T
+    stacked[:rows, size] = coef[:rows] / deviations
+    np.fill_diagonal(stacked[size + 1 :, 1:], variances[1:size] ** -0.5)  # the constant is free
+    triangle = lapack.dgeqrf(stacked)[0][:size]  # zeros below the diagonal stay zero
+    root = np.ascontiguousarray(lapack.dtrtri(triangle[:, :size])[0])
+    return Posterior(root @ triangle[:, size], root, seen[:size])
+
+
+def expected_errors(curve: Posterior, polynomials: Floats, coef: Floats, noise: float) -> Floats:
+    """Each least-squares fit's squared distance from the curve's mean, plus the curve's doubt."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        misses = np.cumsum(coef * polynomials, axis=0)
+        misses[:, : len(curve.mean)] -= curve.mean
+        return np.vecdot(misses, misses)[:, None] + noise * np.vdot(curve.root, curve.root)
+
+
+def _errors_of_many(seen: Floats, polynomials: Floats, coef: Floats, blend: Blend) -> Floats:
+    """`infer` and `expected_errors` for each draw, compiled."""
+    errors, most = np.empty(coef.shape), _present(blend.variances.max(axis=1))
+    step = int(np.clip(_CACHED // most**2, 1, _DRAWS))
+    for start in range(0, coef.shape[1], step):
+        draws = slice(start, start + step)
+        variances = blend.variances[:most, draws]
+        later = np.maximum.accumulate(variances[::-1])[::-1]
+        variances = np.where(later < _ABSENT, 1 / _EXCLUDED, variances)[: _present(later.max(1))]
+        own = coef[:, draws].copy(), variances, blend.noise_variance[draws]
+        errors[:, draws] = many_errors(seen, polynomials, *own)
+    return errors
+
+
+def _present(variances: Floats) -> int:
+    """The number of terms up to the last that is not absent. The constant never is."""
+    return int(np.flatnonzero(variances >= _ABSENT).max(initial=0)) + 1
 
 
 def hypotheses(seen: Floats) -> Prior:

@@ -1,18 +1,22 @@
 """How far the true curve may lie from a fit."""
 
+from collections.abc import Callable
+
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1
 from scipy.special import stdtrit
 
 from fitlib._checks import Floats
 from fitlib.poly._kernels.series import column_squares
 from fitlib.poly.auto import Belief
-from fitlib.poly.basis import legendre
+from fitlib.poly.basis import Basis, chebyshev, legendre
 from fitlib.poly.curve import Curve
 
 # The posterior is narrower than it should be, since its prior was fitted to the same data. These
 # two allowances were set by simulation, and benchmarks/curve_quality.py measures them afresh.
 _WIDER_PRIOR = 2.0
 _MARGIN = 1.15
+_SOUND = 1e-4  # of the greatest variance; an interpolated one that is smaller has lost digits
 
 
 def band(
@@ -29,10 +33,13 @@ def band(
         )
     if isinstance(level, bool) or not isinstance(level, float | np.floating) or not 0 < level < 1:
         raise ValueError(f"level must be a fraction between 0 and 1, such as 0.95, not {level!r}")
-    centre, variance = _textbook(curve, t.ravel())
+    shape, t = t.shape, t.ravel()
+    centre = curve.basis.evaluate(t.copy(), curve.coef, 1.0)
+    variance = _variance(curve.basis, curve.degree + 1, curve.variance, t)
+    variance *= curve.noise**2
     margin = curve.margin
     if belief is not None:
-        _allow_for_choice(curve, belief, t.ravel(), centre, variance)
+        variance = _with_choice(curve, belief, t, centre, variance)
         margin *= _MARGIN
     variance += (scatter / margin) ** 2
     half = np.sqrt(variance, out=variance)
@@ -41,26 +48,36 @@ def band(
     centre *= curve.sample.scale
     centre += curve.sample.y_axis.origin
     low, high = centre - half, np.add(centre, half, out=centre)
-    return low.reshape(t.shape)[()], high.reshape(t.shape)[()]
+    return low.reshape(shape)[()], high.reshape(shape)[()]
 
 
-def _textbook(curve: Curve, t: Floats) -> tuple[Floats, Floats]:
-    """The fit at `t` and its variance, in the sample's units, if the degree is right."""
-    centre, variance = np.empty(len(t)), np.empty(len(t))
-    for part, table in curve.basis.blocks(t, curve.degree + 1):
-        centre[part] = curve.coef.dot(table)
-        variance[part] = curve.variance(table)
-    variance *= curve.noise**2
-    return centre, variance
-
-
-def _allow_for_choice(
+def _with_choice(
     curve: Curve, belief: Belief, t: Floats, centre: Floats, variance: Floats
-) -> None:
-    """Raise `variance` to the fit's mean squared error, given the terms that it left out."""
-    mean, root, _ = belief.posterior(_WIDER_PRIOR * belief.variances)
-    series = np.vstack([curve.noise * root.T, mean]) / np.sqrt(curve.sample.points)
-    for part, table in legendre(len(mean)).blocks(t, len(mean)):
-        values = series.dot(table)
-        doubt, miss = column_squares(values[:-1]), values[-1] - centre[part]
-        variance[part] = np.maximum(variance[part], doubt) + miss * miss
+) -> Floats:
+    """The fit's mean squared error, given the terms that it left out."""
+    mean, root, _ = belief.posterior(_WIDER_PRIOR * belief.rougher())
+    basis, unit = legendre(len(mean)), 1 / np.sqrt(curve.sample.points)
+    root = root.T * (curve.noise * unit)
+    doubt = _variance(basis, len(mean), lambda table: column_squares(root @ table), t)
+    miss = basis.evaluate(t.copy(), mean, unit)
+    miss -= centre
+    miss *= miss
+    miss += np.maximum(variance, doubt, out=doubt)
+    return miss
+
+
+def _variance(basis: Basis, size: int, of_table: Callable[[Floats], Floats], t: Floats) -> Floats:
+    """A variance at `t`, which `of_table` finds from a table of the first `size` polynomials.
+
+    It is itself a polynomial, so it is quicker to interpolate it from a few points.
+    """
+
+    def directly(t: Floats) -> Floats:
+        return np.concatenate([t[:0], *(of_table(table) for _, table in basis.blocks(t, size))])
+
+    nodes = chebpts1(2 * size - 1)
+    known, series = directly(nodes), chebyshev(len(nodes))
+    variance = series.evaluate(t.copy(), series.table(nodes, len(nodes)) @ known, 1 / len(nodes))
+    rounded = np.flatnonzero(~(variance > _SOUND * known.max()))
+    variance[rounded] = directly(t[rounded])
+    return variance

@@ -79,6 +79,11 @@ def legendre(size: int) -> Basis:
     return Basis(np.array([np.zeros(size), [1, *(j / np.sqrt(4 * j**2 - 1))]]))
 
 
+def chebyshev(size: int) -> Basis:
+    """Chebyshev's polynomials, scaled to a mean square of 1 on the roots of any higher one."""
+    return Basis(np.array([np.zeros(size), [1, 0.5**0.5, *[0.5] * size][:size]]))
+
+
 def expand(
     t: Floats, weights: Floats | None, y: Floats, size: int
 ) -> tuple[Basis, Floats, Floats | float]:

@@ -35,9 +35,8 @@ def second_look(fits: Fits, max_degree: int) -> Fits:
     seen = connection(legendre(len(j)).recurrence, deep.basis.recurrence)
     shapes = [j ** (-2 * rate) for rate in _RATES] + [np.exp(-2 * j / w) for w in _WIDTHS]
     rough = [_weigh_exactly(deep, seen, shape, _AMPLITUDES) for shape in shapes]
-    best = max(rough, key=lambda blend: blend.evidence[0])
-    first = _weigh_exactly(deep, belief.seen, belief.variances, np.ones(1))
-    if best.evidence > first.evidence + _CLEAR:
+    evidence, best = max(rough, key=lambda weighed: weighed[0])
+    if evidence > _weigh_exactly(deep, belief.seen, belief.variances, np.ones(1))[0] + _CLEAR:
         return replace(deep, blend=best).up_to(fits.top)
     return fits
 
@@ -53,8 +52,13 @@ def _is_crowded(fits: Fits) -> bool:
     return len(t) <= _FEW or neighbour_correlation(fits.unexplained[order]) > _MISFIT
 
 
-def _weigh_exactly(fits: Fits, seen: Floats, shape: Floats, amplitudes: Floats) -> auto.Blend:
-    """A shape at its best amplitude. Along singular vectors, coefficients are independent."""
+def _weigh_exactly(
+    fits: Fits, seen: Floats, shape: Floats, amplitudes: Floats
+) -> tuple[float, auto.Blend]:
+    """The log evidence of a shape at its best amplitude, and that prior.
+
+    Along singular vectors, the coefficients are truly independent.
+    """
     _, values, vectors = np.linalg.svd(np.sqrt(shape)[:, None] * seen[:, 1:], full_matrices=False)
     variances = 1 + amplitudes[:, None] * values**2
     left, freedom = auto.unexplainable(fits, 1.0)
@@ -62,5 +66,5 @@ def _weigh_exactly(fits: Fits, seen: Floats, shape: Floats, amplitudes: Floats) 
     evidence = -(np.log(variances).sum(axis=1) + freedom * np.log(noise)) / 2
     if len(amplitudes) > 1:  # a lone one is the first prior, blended from under the ceiling
         evidence[amplitudes * shape[1:].sum() * noise > auto.ceiling(fits)] = -np.inf
-    best = [evidence.argmax()]
-    return auto.Blend(amplitudes[best, None] * shape, noise[best], evidence[best])
+    best = evidence.argmax()
+    return evidence[best], auto.Blend(amplitudes[best] * shape[:, None], noise[[best]])

@@ -88,7 +88,7 @@ def damped(fits: Fits, degree: int, max_degree: int) -> Curve | None:
     belief = fits.belief
     if fits.is_exact(degree) or _is_determined(belief.seen):
         return None
-    best = belief.posterior()
+    best = belief.curve
     if _is_determined(best.seen):
         return None
     # Every squared error here is a pair: over the interval, and at the points.

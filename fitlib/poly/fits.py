@@ -17,6 +17,10 @@ from fitlib.poly.sample import Sample, positive
 USUAL_MAX_DEGREE = 100
 MAX_DEGREE = 500
 MAX_WORK = 10**9  # points × (degree + 1)
+_LAST_TERMS, _SPENT = (
+    10,
+    2.5,
+)  # so many terms of white noise seldom have this many times its variance
 
 
 @dataclass(eq=False)
@@ -77,7 +81,7 @@ class Fits:
     @cached_property
     def unexplained(self) -> Floats:
         """The residuals of the one draw from the curve that `belief` expects."""
-        mean, _, seen = self.belief.posterior()
+        mean, _, seen = self.belief.curve
         return self.deep.residuals(mean @ seen)
 
     def at_points(self, coef: Floats) -> Floats:
@@ -170,3 +174,12 @@ def fit_all(sample: Sample, max_degree: int) -> Fits:
     basis, coef, tail = expand(sample.t, sample.weights, sample.y, min(max_degree + 1, points))
     top = len(coef) - 1
     return Fits(sample, basis, coef, tail, top, complete=top < max_degree or top == points - 1)
+
+
+def fit_enough(sample: Sample, max_degree: int) -> Fits:
+    """Fits that stop short of `max_degree`, to save time, if their last terms are mere noise."""
+    fits = fit_all(sample, min(auto.DEPTH, max_degree))
+    if fits.complete or fits.top == max_degree:
+        return fits
+    last, noise = fits.coef[-_LAST_TERMS:], fits.tail / (sample.points - fits.top - 1)
+    return fits if last @ last <= _SPENT * len(last) * noise else fit_all(sample, max_degree)

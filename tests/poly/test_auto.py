@@ -1,4 +1,4 @@
-"""The "auto" rule in plain NumPy, for white noise of unknown size. The kernels must match it."""
+"""The "auto" rule in plain NumPy, for white noise of unknown size. The library must match it."""
 
 import numpy as np
 import pytest
@@ -6,10 +6,8 @@ from numpy.polynomial.legendre import legvander
 from numpy.testing import assert_allclose
 
 import fitlib
-from fitlib.poly._kernels.evidence import _FAINT, _NEGLIGIBLE
-from fitlib.poly._kernels.posterior import _ABSENT
 from fitlib.poly.arnoldi import arnoldi
-from fitlib.poly.auto import _HEADROOM, _RESOLVED, _UNSEEN, DEPTH
+from fitlib.poly.auto import _ABSENT, _FAINT, _HEADROOM, _NEGLIGIBLE, _RESOLVED, _UNSEEN, DEPTH
 from fitlib.poly.prior import AMPLITUDES, prior
 
 
@@ -33,7 +31,7 @@ def expected_errors(x, y, top):
     evidence[too_large] = -np.inf
     weights = np.exp(evidence - evidence.max()) * (evidence > evidence.max() - _NEGLIGIBLE)
     weights /= weights.sum()
-    blended = np.exp(weights @ np.log(_FAINT + priors * (priors >= _FAINT / 10)))
+    blended = np.exp(weights @ np.log(_FAINT + priors))
 
     # 2. Infer the curve under their blend, by ridge regression that leaves the constant free.
     kept = np.flatnonzero(blended >= _ABSENT).max(initial=0) + 1
@@ -59,11 +57,13 @@ CURVES = {"flat": np.zeros_like, "wave": lambda x: np.sin(5 * x), "kink": np.abs
 @pytest.mark.parametrize("sigma", [0.001, 0.3])
 @pytest.mark.parametrize("curve", CURVES.values(), ids=CURVES)
 @pytest.mark.parametrize("x", POINTS.values(), ids=POINTS)
-def test_the_kernels_agree_with_the_plain_rule(x, curve, sigma):
+def test_one_draw_and_many_agree_with_the_plain_rule(x, curve, sigma):
     y = curve(x)[:, None] + np.random.default_rng(1).normal(0, sigma, (len(x), 4))
     top = min(DEPTH, len(x) - 1)
     plain = np.transpose([expected_errors(x, draw, top) for draw in y.T])
     path = fitlib.degree_path(x, y, top)
     # Where the top degree interpolates, its RSS is all rounding, which the two do differently.
-    assert_allclose(path.score("auto"), plain, rtol=1e-3 if top == len(x) - 1 else 1e-6)
+    rtol = 1e-3 if top == len(x) - 1 else 1e-6
+    assert_allclose(path.score("auto"), plain, rtol=rtol)
+    assert_allclose(fitlib.degree_path(x, y[:, 0], top).score("auto"), plain[:, 0], rtol=rtol)
     assert path.choose().tolist() == plain.argmin(axis=0).tolist()

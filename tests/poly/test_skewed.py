@@ -86,7 +86,7 @@ def test_even_points_are_not_damped():
 def test_the_posterior_is_ridge_regression_in_legendre_polynomials():
     x, fit = stray(15)
     sample, belief = fit._fits.sample, fit._fits.belief
-    mean, root, _ = belief.posterior()
+    mean, root, _ = belief.curve
     terms = np.arange(len(mean))
     design = legvander(sample.t, terms[-1]) * np.sqrt((2 * terms + 1) / len(x))
     covariance = np.linalg.inv(design.T @ design + np.diag((terms > 0) / belief.variances[terms]))

@@ -1,85 +1,77 @@
-"""Infer the curve under one prior, and each degree's distance from it.
+"""`auto.infer` and `auto.expected_errors` for many draws, where LAPACK would need a call for each.
 
-A curve is a vector of Legendre coefficients. Row j of `seen` holds Legendre polynomial j in the
-basis orthonormal on the points, so the data's coefficients are `curve @ seen` plus white noise.
+The steps are the same: a QR factorisation by Householder reflections, and a triangle's inverse.
+The last index of every array is the draw, so that each step is taken for all the draws at once.
 """
 
 import numpy as np
 
 from fitlib._checks import Floats
-from fitlib._compile import compiled
-
-_ABSENT = 1e-3  # a term with this little prior variance, beside the noise's, changes nothing
+from fitlib._compile import compiled, inner
 
 
-@compiled
-def infer(seen: Floats, coef: Floats, variances: Floats) -> Floats:
-    """The posterior of the curve: its mean in the last column, after a root of its covariance.
+@inner
+def _add_product(total: Floats, factor: float, a: Floats, b: Floats) -> None:
+    for d in range(len(total)):
+        total[d] += factor * a[d] * b[d]
 
-    This is ridge regression, solved by Householder reflections because the variances span too
-    many orders for normal equations. The covariance is in units of the noise's variance.
-    """
-    size = len(variances)
-    while size > 1 and variances[size - 1] < _ABSENT:
-        size -= 1
-    # The stacked matrix by columns: its triangle of data rows, and the rows of the penalty.
-    top, bottom = np.zeros((size + 1, size)), np.zeros((size + 1, size))
+
+@inner
+def _triangle(seen: Floats, coef: Floats, variances: Floats) -> Floats:
+    """R's columns, and then Qᵀ coef, for the data's rows stacked on the penalty's."""
+    size, draws = variances.shape
+    top, bottom = np.zeros((size + 1, size, draws)), np.zeros((size + 1, size, draws))
+    head, scale, overlap = np.empty(draws), np.empty(draws), np.empty(draws)
     for j in range(size):
-        bottom[j, j] = 1 / np.sqrt(variances[j]) if j else 0.0
         for k in range(min(j + 1, len(coef))):
-            top[j, k] = seen[j, k]
-        top[size, j] = coef[j] if j < len(coef) else 0.0
+            for d in range(draws):
+                top[j, k, d], top[size, k, d] = seen[j, k], coef[k, d]
     for j in range(1, size):
-        u, norm = bottom[j], top[j, j] ** 2
-        for i in range(j + 1):
-            norm += u[i] ** 2
-        norm = np.sqrt(norm)
-        head, top[j, j] = top[j, j] + norm, -norm
-        scale = 1 / (norm * head)
+        for d in range(draws):
+            bottom[j, j, d], overlap[d] = 1 / np.sqrt(variances[j, d]), top[j, j, d] ** 2
+        for i in range(1, j + 1):
+            _add_product(overlap, 1.0, bottom[j, i], bottom[j, i])
+        for d in range(draws):
+            norm = np.sqrt(overlap[d])
+            head[d], top[j, j, d] = top[j, j, d] + norm, -norm
+            scale[d] = 1 / (norm * head[d])
         for k in range(j + 1, size + 1):
-            v, overlap = bottom[k], head * top[k, j]
-            for i in range(j + 1):
-                overlap += u[i] * v[i]
-            overlap *= scale
-            top[k, j] -= overlap * head
-            for i in range(j + 1):
-                v[i] -= overlap * u[i]
-    out = np.zeros((size, size + 1))
-    for j in range(size - 1, -1, -1):
-        row = out[j]
-        row[j], row[size] = 1.0, top[size, j]
-        for k in range(j + 1, size):
-            below, factor = out[k], top[k, j]
-            for i in range(size + 1):
-                row[i] -= factor * below[i]
-        scale = 1 / top[j, j]
-        for i in range(size + 1):
-            row[i] *= scale
-    return out
+            for d in range(draws):
+                overlap[d] = head[d] * top[k, j, d]
+            for i in range(1, j + 1):
+                _add_product(overlap, 1.0, bottom[j, i], bottom[k, i])
+            for d in range(draws):
+                overlap[d] *= scale[d]
+                top[k, j, d] -= overlap[d] * head[d]
+            for i in range(1, j + 1):
+                _add_product(bottom[k, i], -1.0, overlap, bottom[j, i])
+    return top
 
 
 @compiled
-def expected_errors(
-    seen: Floats, polynomials: Floats, coef: Floats, variances: Floats, noise: Floats, out: Floats
-) -> None:
-    """Fill `out` with the posterior mean of each degree's squared distance from the curve.
-
-    Row k of `polynomials` holds the Legendre coefficients of the data's polynomial k. The other
-    arguments but `seen` have a row for each draw.
-    """
-    gap = np.empty(polynomials.shape[1])
-    for draw in range(len(coef)):
-        curve, doubt = infer(seen, coef[draw], variances[draw]), 0.0
-        size = len(curve)
-        for j in range(len(gap)):
-            gap[j] = -curve[j, size] if j < size else 0.0
+def many_errors(
+    seen: Floats, polynomials: Floats, coef: Floats, variances: Floats, noise: Floats
+) -> Floats:
+    """Each degree's expected squared distance from the curve: (degrees, draws)."""
+    (size, draws), top = variances.shape, _triangle(seen, coef, variances)
+    gap, doubt = np.zeros((polynomials.shape[1], draws)), np.zeros(draws)
+    for c in range(size + 1):  # solve for each column of R's inverse, and last for minus the mean
         for j in range(size):
-            for i in range(size):
-                doubt += curve[j, i] ** 2
-        for k in range(coef.shape[1]):
-            total, c = 0.0, coef[draw, k]
-            for j in range(min((max(k + 1, size) + 15) // 16 * 16, len(gap))):  # the rest are zero
-                gap[j] += c * polynomials[k, j]
-                total += gap[j] ** 2
-            total += noise[draw] * doubt
-            out[draw, k] = total if total < np.inf else np.inf
+            for d in range(draws):
+                gap[j, d] = -top[size, j, d] if c == size else 1.0 * (j == c)
+        for j in range(min(c, size - 1), -1, -1):
+            for d in range(draws):
+                gap[j, d] /= top[j, j, d]
+            _add_product(doubt, 1.0 * (c < size), gap[j], gap[j])
+            for i in range(j):
+                _add_product(gap[i], -1.0, gap[j], top[j, i])
+    errors = np.zeros(coef.shape)
+    for k in range(len(coef)):
+        error, term = errors[k], coef[k]
+        _add_product(error, 1.0, noise, doubt)
+        for j in range(max(k + 1, size)):
+            miss, share = gap[j], polynomials[k, j]
+            for d in range(draws):
+                miss[d] += share * term[d]
+                error[d] += miss[d] * miss[d]
+    return errors

@@ -132,7 +132,7 @@ def axis_of(x: Column) -> Axis:
         return Durations() if kind == "m" else Axis(quantity=x.unit)
     known = x.data if x.missing is None else x.data[~x.missing]
     if not known.size:
-        return Axis(quantity=x.unit)
+        return Dates(np.datetime64("NaT", "s"), zoned=x.zoned) if kind == "M" else Axis(0.0, x.unit)
     least = np.fmin.reduce(known, axis=None)
     if kind == "M":
         return Dates(least, zoned=x.zoned)

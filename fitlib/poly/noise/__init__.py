@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from fitlib._checks import Floats
 from fitlib.poly.curve import Curve
-from fitlib.poly.fits import Fits, fit_all, usual_max_degree
+from fitlib.poly.fits import Fits, fit_all, fit_enough, usual_max_degree
 from fitlib.poly.noise.cycles import Cycles, find_cycles, is_the_curve
 from fitlib.poly.noise.drift import with_drift
 from fitlib.poly.noise.neighbours import Mask, Order, neighbour_correlation, x_order
@@ -73,13 +73,14 @@ def separate(sample: Sample, top: int, degree: int | None) -> tuple[Fits, Noise]
     If the caller gave a `degree`, whatever that cannot follow is noise.
     """
     depth = max(top, usual_max_degree(sample.points))
-    fits = fit_all(sample, depth)
+    fits = fit_enough(sample, depth)
     if _is_polynomial(fits, degree):
-        return fits.up_to(top), Noise(sample)
+        return _deepened(fits, depth).up_to(top), Noise(sample)
 
     order = x_order(sample)
     for find in (find_codes, find_strays, find_wild):
         fits, order = _set_aside(fits, order, find(fits, order), depth)
+    fits = _deepened(fits, depth)
     exact = _is_polynomial(fits, degree)  # it may be, now that the wild points are gone
     cycles = None if exact else find_cycles(fits)
     if exact or (cycles and degree is None and is_the_curve(cycles, fits)):
@@ -104,6 +105,10 @@ def _is_polynomial(fits: Fits, degree: int | None) -> bool:
     if not fits.is_exact(fits.top):
         return False
     return fits.is_exact(int(fits.belief.degree[0]) if degree is None else min(degree, fits.top))
+
+
+def _deepened(fits: Fits, depth: int) -> Fits:
+    return fits if fits.complete or fits.top == depth else fit_all(fits.sample, depth)
 
 
 def _set_aside(fits: Fits, order: Order, wild: Mask, depth: int) -> tuple[Fits, Order]:

@@ -15,6 +15,7 @@ from scipy.ndimage import median_filter
 from fitlib._checks import Floats
 from fitlib.poly.basis import Block
 from fitlib.poly.fits import Fits
+from fitlib.poly.noise.neighbours import ranked
 
 _FEWEST_REPEATS = 7  # a wave that repeats less often over the range of x is part of the curve
 _MOST_REPEATS = 4096  # faster cycles average out, like white noise
@@ -73,6 +74,8 @@ def _peak(t: Floats, values: Floats, highest: int) -> tuple[float, float] | None
     first, half = _OVERSAMPLING * _FEWEST_REPEATS, _OVERSAMPLING * _BESIDE // 2
     untouched = _OVERSAMPLING * _TREND // 3  # the trend has taken the power below this
     power, first = power[untouched:], first - untouched
+    if power.max() < _SHARP / 2 * ranked(power, 0.5):
+        return None  # it is flat, so no background need be found
     medians = np.pad(median_filter(power, 2 * half + 1), half, "edge")
     sharp = power > _SHARP * np.maximum(medians[: -2 * half], medians[2 * half :])
     best = int((power * sharp).argmax())

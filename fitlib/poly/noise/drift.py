@@ -58,7 +58,7 @@ def with_drift(fits: Fits, order: Order, degree: int | None) -> Fits:
     found = _with_margin(found, chances @ plateaus / (drifting @ plateaus))
     if not _is_correlated(found, order, degree):
         return fits
-    spread = degree is not None or _is_spread(found, drifting @ noises.beyond, order)
+    spread = degree is not None or _is_spread(found, float(drifting @ noises.beyond), order)
     return found if spread else fits
 
 
@@ -84,12 +84,12 @@ def _weigh_spectra(fits: Fits, noises: Spectra, degree: int | None) -> tuple[Flo
     if degree is None:
         signals, log_odds = _curves(fits)
         # Most curves suit no spectrum, and a few spectra are enough to show which.
-        probes = Spectra(*(field[::_PROBES] for field in noises))
+        probes = Spectra._make(field[::_PROBES] for field in noises)
         evidence = log_odds[:, None] + _weigh_pairs(fits, signals, probes, None)[0]
         near = (evidence > evidence.max(axis=0) - _NEAR).any(axis=1)
         signals, log_odds = signals[near], log_odds[near]
     else:
-        signals, log_odds = _FREE * (np.arange(fits.top + 1) <= [[degree]]), np.zeros(1)
+        signals, log_odds = np.where(np.arange(fits.top + 1) <= [[degree]], _FREE, 0), np.zeros(1)
     evidence, levels = _weigh_pairs(fits, signals, noises, degree)
     evidence += log_odds[:, None]
     weights = np.exp(np.maximum(evidence - evidence.max(), -50))  # exp is slow where it underflows
@@ -133,7 +133,7 @@ def _weigh_pairs(
 
 def _is_spread(fits: Fits, white: float, order: Order) -> bool:
     """Whether the drift gets fresh parts all along x. Steps and kinks have them in a few places."""
-    (mean, _, seen), spectrum = fits.belief.posterior(), fits.belief.spectrum
+    (mean, _, seen), spectrum = fits.belief.curve, fits.belief.spectrum
     fresh = (fits.coef - mean @ seen) * (1 - white / spectrum) / np.sqrt(spectrum)
     fresh = fits.at_points(fresh)[order]
     by_rank = worst_stretch(np.linspace(0, 1, len(fresh)), fresh, _STRETCH)[1]

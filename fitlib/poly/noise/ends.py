@@ -21,6 +21,7 @@ _DECAYS = np.array([0.3, 0.45, 0.6, 0.75])  # from each point to the next
 _ROOTS = np.array([1 / 3, 1 / 2])  # of the distance from the end
 _DECAY_PRICE, _ROOT_PRICE = -2.5, 2  # against wild points: a decay has the benefit of the doubt
 _TERM, _TERM_IF_SHARP = 7, 12  # a sharp start is seldom found on a curve that also bends
+_CHANCE = 4  # noise alone often saves this much, which is two standard deviations
 _CLEAR = 0.6  # of the usual limit's square, as two points are judged here and not all of them
 
 
@@ -35,15 +36,18 @@ def judge_end(
     near = np.r_[:run, run + np.flatnonzero(~wild[run:])[:count]]
     if len(near) - run < _DEGREE:
         return
-    on_bend, on_sharp_start = _savings(t[near], y[near], weights[near], run)
-    if on_sharp_start < 0:
+    on_bend, on_sharp_start, trusted = _savings(t[near], y[near], weights[near], run)
+    if on_sharp_start < 0 or on_bend < _CHANCE:
         wild[:run] = False
-    elif on_bend > _CLEAR * limit**2:
+    elif trusted and on_bend > _CLEAR * limit**2:
         wild[0] = True
 
 
-def _savings(t: Floats, y: Floats, weights: Floats, run: int) -> tuple[float, float]:
-    """What is saved by calling the first `run` points wild: on a bend, and on a sharp start."""
+def _savings(t: Floats, y: Floats, weights: Floats, run: int) -> tuple[float, float, bool]:
+    """What is saved by calling the first `run` points wild: on a bend, and on a sharp start.
+
+    Also whether the bend can be trusted to predict them.
+    """
     u = (t - t[0]) / (t[-1] - t[0] or 1.0)
     bend = np.vander(u, min(_DEGREE, (len(t) - run) // 2) + 1, increasing=True) * weights[:, None]
     y = (y - y[-1]) * weights
@@ -62,10 +66,10 @@ def _savings(t: Floats, y: Floats, weights: Floats, run: int) -> tuple[float, fl
         for start, price in starts
     )
     trusted = scale < _FOLLOWED and u[run] * (len(t) - run) < _APART
-    return (bent - wild) * trusted, sharp - wild
+    return bent - wild, sharp - wild, trusted
 
 
 def _misfits(columns: Floats, y: Floats) -> Floats:
     """The sum of squares that is left by the first column, by the first two, and so on."""
-    squares = np.linalg.qr(np.c_[columns, y], "r")[:, -1] ** 2
+    squares = np.square(np.linalg.qr(np.c_[columns, y], "r"))[:, -1]
     return np.cumsum(squares[::-1])[::-1][1:]

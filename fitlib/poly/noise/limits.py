@@ -41,7 +41,7 @@ _EXACT = 1e-9  # of the range of y; the inferred curve is no closer than this to
 
 def judge(sample: Sample, measured: Floats, order: Order, rest: Fits) -> tuple[Mask, Mask]:
     """Which points are too far from the others' curve for noise, and which of those are wild."""
-    curve = inferred(rest, rest.belief.posterior())
+    curve = inferred(rest, rest.belief.curve)
     t, weights = sample.t[order], sample.weighted(np.ones(sample.points))[order]
     with np.errstate(over="ignore"):
         rescaled = np.array([sample.y[order], measured[order]]) * sample.scale / rest.sample.scale

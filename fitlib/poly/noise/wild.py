@@ -11,9 +11,8 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from fitlib._checks import Floats
-from fitlib.poly import auto
 from fitlib.poly._kernels import EPS
-from fitlib.poly.fits import Fits, fit_all
+from fitlib.poly.fits import Fits, fit_enough, usual_max_degree
 from fitlib.poly.noise.drift import with_drift
 from fitlib.poly.noise.limits import LONGEST_RUN, judge
 from fitlib.poly.noise.neighbours import Mask, Order, neighbour_correlation, ranked, x_order
@@ -43,10 +42,9 @@ def find_wild(fits: Fits, order: Order, measured: Floats | None = None) -> Mask:
     aside = _suspects(fits, order, most)
     if not aside.any():
         return verdict
-    depth = fits.top + fits.complete  # one more than the points allow marks the basis as complete
     for turn in range(_ROUNDS):
         verdict[order] = aside
-        rest = _fit_without(sample, verdict, depth)
+        rest = _fit_without(sample, verdict)
         far, wild = judge(sample, measured, order, rest)
         if (far & ~wild).any():  # a curve that follows a drift is needlessly unsure of its ends
             drifting = with_drift(rest, x_order(rest.sample), None)
@@ -99,8 +97,8 @@ def _suspects(fits: Fits, order: Order, most: int) -> Mask:
     y -= fits.basis.evaluate(t, np.sum([q @ smooth[part] for part, q in columns], axis=0), 1.0)
     distance = np.abs(y - median_filter(y, 2 * reach + 1, mode="mirror")) * weights
     step = ranked(np.abs(np.diff(y)) * np.minimum(weights[1:], weights[:-1]), 0.5)
-    calm = distance.max() / _CALM  # the least noise that would explain them all
-    if reach == LONGEST_RUN and calm < step and calm**2 < fits.belief.noise_variance:
+    left = np.sqrt(fits.rss[-1, 0] / max(points - fits.top - 1, 1))  # less, if the steps are curve
+    if reach == LONGEST_RUN and distance.max() < _CALM * min(step, left):
         return np.zeros(points, bool)
     suspect = distance > max(_SUSPECT * step, ranked(distance, 1 - most / points))
     # Mirrored, a run at an end counts twice.
@@ -109,10 +107,8 @@ def _suspects(fits: Fits, order: Order, most: int) -> Mask:
     return suspect
 
 
-def _fit_without(sample: Sample, aside: Mask, depth: int) -> Fits:
+def _fit_without(sample: Sample, aside: Mask) -> Fits:
     """Fit the other points, with their t unchanged, so that the interval holds them all."""
     rest, t = sample.without(aside), sample.t[~aside]
     spread = rest.spread * 2 / max(np.ptp(t), EPS)  # y's range, if it went on at the same rate
-    rest = replace(rest, t=t, spread=spread)
-    shallow = fit_all(rest, auto.DEPTH)  # most curves need no more
-    return fit_all(rest, depth) if shallow.belief.wants_more(auto.DEPTH) else shallow
+    return fit_enough(replace(rest, t=t, spread=spread), usual_max_degree(rest.points))
