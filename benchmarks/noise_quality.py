@@ -1,8 +1,9 @@
 """How good default polyfit is with wild points, correlated noise and skewed x.
 
 Run as `python -m benchmarks.noise_quality`. The curves are those of `benchmarks.curve_quality`.
-The thresholds in `fitlib.poly.noise` were set on other curves, sizes, strengths and seeds. Two
-were revised after a first run of this file: for smoothed noise, and for wild points at an end.
+The thresholds in `fitlib.poly.noise` were set on other curves, sizes, strengths and seeds. Those
+for smoothed noise, for wild points at an end and for bands across gaps were revised after a run of
+this file. The bump and the decays are like those on which the rules were set.
 """
 
 from collections.abc import Callable, Iterator
@@ -48,6 +49,8 @@ CORRELATED: dict[str, Draw] = {
     "Gaussian smoothing": lambda rng, n: 3 * gaussian_filter1d(rng.normal(size=3 * n), 2.5)[n:-n],
     "a season": seasonal,
 }
+# A share kept and a number of points, at which a drift is hardest to tell from the curve.
+HARD_DRIFTS = (0.95, 200), (0.4, 50)
 UNTRIMMED: dict[str, Draw] = {
     "skewed": lambda rng, n: (rng.gamma(2, size=n) - 2) / 2**0.5,
     "growing tenfold": lambda rng, n: rng.normal(size=n) * np.linspace(0.2, 2, n),
@@ -82,6 +85,36 @@ def wild_costs(kind: str, draws: int, seed: int) -> Floats:
     return np.array(costs)
 
 
+def decays_trimmed(length: float, draws: int, seed: int) -> float:
+    """The share of clean sets that lose a point, if y falls by e over `length` spacings."""
+    rng = np.random.default_rng(seed)
+    fits = (
+        fitlib.polyfit(np.arange(n), 2 - np.exp(-np.arange(n) / length) + rng.normal(0, sigma, n))
+        for n in (20, 45, 120)
+        for sigma in np.geomspace(0.15, 0.001, draws)
+    )
+    return float(np.mean([fit.outliers.size > 0 for fit in fits]))
+
+
+def bumps_seen(height: float, draws: int, seed: int) -> Floats:
+    """How often a bump in a drift of 0.8 is followed half way up, and how often it can be found.
+
+    It is 25 points wide among 200, and `height` is in standard deviations. The oracle knows the
+    drift's correlation and size, and the bump's shape. It tries every place, at a threshold that
+    the drift alone passes in one set of twenty.
+    """
+    rng, x, kept = np.random.default_rng(seed), np.arange(200), 0.8
+    bumps = 0.5 ** ((2 * (x - x[:, None]) / 25) ** 2)
+    whiten = np.linalg.inv(np.linalg.cholesky(kept ** np.abs(x - x[:, None])))
+    level, tests = whiten.sum(axis=1), bumps @ whiten.T
+    tests -= np.outer(tests @ level, level) / (level @ level)
+    tests /= np.linalg.norm(tests, axis=1, keepdims=True)
+    threshold = np.quantile(np.abs(tests @ rng.normal(size=(200, 4000))).max(axis=0), 0.95)
+    ys = [height * bumps[100] + drifting(kept)(rng, 200) for _ in range(draws)]
+    followed = [fitlib.polyfit(x, y)(100) > height / 2 for y in ys]
+    return np.mean([followed, [np.abs(tests @ whiten @ y).max() > threshold for y in ys]], axis=1)
+
+
 def judge(x: Floats, ys: Floats, truth: Curve) -> tuple[float, ...]:
     """The median cost; the band's coverage, and its width over that which would cover 95%; the
     share of draws that lose a point; and the median error at the points, over sigma."""
@@ -111,8 +144,10 @@ def summarise(rows: list[tuple[float, ...]]) -> dict[str, float]:
     }
 
 
-def noise_figures(noise: Draw, draws: int, seed: int) -> dict[str, float]:
-    cases = settings(noise, (150, 600), draws, np.random.default_rng(seed))
+def noise_figures(
+    noise: Draw, draws: int, seed: int, sizes: tuple[int, ...] = (150, 600)
+) -> dict[str, float]:
+    cases = settings(noise, sizes, draws, np.random.default_rng(seed))
     return summarise([judge(*case) for case in cases])
 
 
@@ -145,10 +180,19 @@ def main(draws: int = 30) -> None:
     rows = {
         name: noise_figures(noise, draws, 2) for name, noise in (CORRELATED | UNTRIMMED).items()
     }
+    for kept, n in HARD_DRIFTS:
+        rows[f"drift, {kept}, on {n} points"] = noise_figures(drifting(kept), draws, 2, (n,))
     for crowded, detail in ((True, "among the points"), (False, "in the gaps too")):
         rows |= {f"{x}, detail {detail}": skewed_figures(x, draws, 3, crowded) for x in SKEWED}
     for name, row in rows.items():
         print("| {} | {:.2f} | {:.1%} | {:.2f} | {:.1%} | {:.2f} |".format(name, *row.values()))
+
+    print("\n| Decay's length, in spacings | Sets that lose a point |\n|---|--:|")
+    for length in (0.5, 0.8, 1, 1.5, 3):
+        print(f"| {length} | {decays_trimmed(length, 5 * draws, 4):.1%} |")
+    print("\n| Bump's height, over sigma | Followed | Found by the oracle |\n|---|--:|--:|")
+    for height in (2, 4, 6):
+        print("| {} | {:.0%} | {:.0%} |".format(height, *bumps_seen(height, 10 * draws, 5)))
 
 
 if __name__ == "__main__":

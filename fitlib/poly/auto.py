@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 DEPTH = 40  # the rule looks at least this far, so as not to mistake unfitted signal for noise
 _UNSEEN = 20  # terms past a complete basis, which the points can only see as lower ones
 _RESOLVED = 0.1  # the points resolve a term if this much of it is unlike all lower terms there
+UNDETERMINED = 0.3  # with less than this, they cannot fix it alone: see `curve.damped`
 _HEADROOM = 10  # the curve's variance is at most this many times the square of half y's range
 _TRUST = 100  # a given sigma counts for as much as this many residuals
 _SUDDEN = 1e6  # a polynomial's last term cuts the RSS by this factor; a smooth curve's never does
@@ -84,12 +85,12 @@ class Belief(NamedTuple):
         return infer(self.seen, self.coef, variances, self.spectrum)
 
     def rougher(self) -> Floats:
-        """The prior's variances, if the terms that the points do not resolve die away later.
+        """The prior's variances, if the undetermined terms die away later.
 
         The blend is fitted to what the points show, and says little of what lies between them.
         """
         resolved = np.zeros(len(self.variances), bool)
-        resolved[: len(self.coef)] = self.seen.diagonal() > _RESOLVED
+        resolved[: len(self.coef)] = self.seen.diagonal() > UNDETERMINED
         # Two degrees, since an even or odd curve has only every other term.
         earlier = self.variances[np.maximum(np.arange(len(resolved)) - 2, 0)]
         return np.where(resolved, self.variances, np.maximum(self.variances, earlier))
@@ -150,7 +151,7 @@ def weigh(fits: "Fits", seen: Floats, spectrum: Floats) -> Blend:
     margin = np.exp(2 * _NEGLIGIBLE / freedom)
     priors, factors, limits = _contenders(seen, spectrum, squares, freedom, margin)
 
-    logs, misfits = np.empty((len(seen), len(left))), np.empty(len(left))
+    variances, misfits = np.empty((len(seen), len(left))), np.empty(len(left))
     for start in range(0, len(left), _DRAWS):
         draws = slice(start, start + _DRAWS)
         costs = factors @ squares[:, draws]
@@ -161,9 +162,14 @@ def weigh(fits: "Fits", seen: Floats, spectrum: Floats) -> Blend:
         costs, heard = costs[some], heard[some]
         weights = heard * np.where(heard, costs / least, 1) ** (-freedom / 2)
         weights /= weights.sum(axis=0)
-        logs[:, draws] = np.log(_FAINT + priors[some]).T @ weights
+        variances[:, draws] = blended(priors[some], weights)
         misfits[draws] = (1 / factors[some, 0]) @ (weights * costs)
-    return Blend(np.exp(logs), misfits * ceilings / freedom)
+    return Blend(variances, misfits * ceilings / freedom)
+
+
+def blended(priors: Floats, weights: Floats) -> Floats:
+    """The geometric mean of the rows of `priors`, for each column of `weights`."""
+    return np.exp(np.log(_FAINT + priors).T @ weights)
 
 
 def _contenders(

@@ -1,4 +1,10 @@
-"""How far the true curve may lie from a fit."""
+"""How far the true curve may lie from a fit.
+
+References
+----------
+SAS/STAT's documentation of Bayesian confidence limits for generalised additive models: a band from
+the posterior covariance of a penalised fit, for which it cites Wahba (1983) and Nychka (1988).
+"""
 
 from collections.abc import Callable
 
@@ -76,8 +82,10 @@ def _variance(basis: Basis, size: int, of_table: Callable[[Floats], Floats], t: 
         return np.concatenate([t[:0], *(of_table(table) for _, table in basis.blocks(t, size))])
 
     nodes = chebpts1(2 * size - 1)
-    known, series = directly(nodes), chebyshev(len(nodes))
-    variance = series.evaluate(t.copy(), series.table(nodes, len(nodes)) @ known, 1 / len(nodes))
+    with np.errstate(over="ignore", invalid="ignore"):  # it may be vast between the points
+        known, series = directly(nodes), chebyshev(len(nodes))
+        coef = series.table(nodes, len(nodes)) @ known
+    variance = series.evaluate(t.copy(), coef, 1 / len(nodes))
     rounded = np.flatnonzero(~(variance > _SOUND * known.max()))
     variance[rounded] = directly(t[rounded])
     return variance

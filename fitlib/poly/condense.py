@@ -3,6 +3,12 @@
 The first `size` polynomials depend on the points only through the sums of tʲ for j < 2 size. A
 Gauss rule has the same sums with `size` nodes, which are the eigenvalues of the recurrence's
 tridiagonal matrix.
+
+References
+----------
+NAG Library, `dim1_gauss_wrec`: a Gauss rule from a recurrence, by Golub and Welsch's method.
+PolyChaos.jl's documentation of `lanczos`: the way back, from nodes to a recurrence, for which it
+cites W. B. Gragg and W. J. Harrod, Numerische Mathematik 44 (1984), 317-335.
 """
 
 from typing import NamedTuple

@@ -3,6 +3,10 @@
 `auto.weigh` takes the data's coefficients as independent, which is quick and serves on most
 samples. On x that doubles from point to point it does not: it cannot see that a rough curve would
 explain the crowded points, and calls them noise. Here a few rough priors get their exact evidence.
+
+References
+----------
+scikit-learn's documentation of `BayesianRidge`: a prior's size, chosen by marginal likelihood.
 """
 
 from dataclasses import replace

@@ -122,10 +122,12 @@ class PolyFit:
         that were too faint to keep. So we take the posterior behind the "auto" rule (see
         `polyfit`), with its prior variances doubled. The squared standard error becomes the
         larger of the textbook and posterior variances, plus the squared distance from the fit to
-        the posterior mean; the band then gets a margin of 15%. The doubling and the margin were
-        set by simulation, for smooth curves. Under a drift each coefficient has its own variance,
-        and the margin grows as the independent residuals get fewer. Expect less coverage at a
-        kink, outside the range of x, and where the points are too few to show the curve.
+        the posterior mean; the band then gets a margin of 15%. Terms that the points do not
+        determine may be as large as those two degrees lower, which widens the band across a gap.
+        These allowances were set by simulation, for smooth curves. Under a drift each coefficient
+        has its own variance, and the margin grows as the independent residuals get fewer. Expect
+        less coverage at a kink, outside the range of x, and where the points are too few to show
+        the curve.
 
         Examples
         --------
@@ -288,11 +290,13 @@ def polyfit(
     **Wild points** lie five or more standard deviations from what the others predict, and further
     where the noise is skewed or locally large. Up to one point in eight is set aside, in runs of up
     to ten. So is a code such as −999, in runs of any length, and an x so remote that no polynomial
-    can reach it and still follow the rest.
+    can reach it and still follow the rest. A first or last point is kept if its neighbours show the
+    start of a decay.
 
     **Correlated noise.** A cycle that repeats seven times or more is noise, unless the data show
     little else and a polynomial can follow it. So is a drift whose memory is under a tenth of the
-    range of x. Anything slower is part of the curve.
+    range of x. Anything slower is part of the curve. Where a drift is possible but not proven, as
+    it often is on few points, the curve is that of white noise and its errors are widened.
 
     References
     ----------

@@ -37,8 +37,8 @@ class Fits:
     top: int
     complete: bool  # the distinct x allow no higher degree
     spectrum: Floats | None = None  # of the noise, if it is not white: see `noise.drift`
-    margin: float = 1.0  # on standard errors, for a drift that is possible but not proven
-    blend: auto.Blend | None = None  # a prior to use in place of the usual: see `crowded`
+    margin: float = 1.0  # on standard errors, for a larger drift than was proven
+    blend: auto.Blend | None = None  # a prior in place of the usual: see `crowded` and `drift`
     parent: "Fits | None" = None  # a longer path of the same data
 
     @property

@@ -46,7 +46,7 @@ def describe(fit: "PolyFit") -> str:
         "x": sample.axis.meaning,
         "y": sample.y_axis.meaning,
         "sigma": sigma,
-        "noise": _correlated(found, fit._curve),
+        "noise": _correlated(found, fit._curve) or _may_drift(fit),
         "damped": "least squares would miss the points or swing between them" * fit.damped,
         "note": fit.note,
     }
@@ -99,6 +99,11 @@ def _correlated(found: Noise, curve: Curve) -> str:
     if not kinds:
         return ""
     return f"{' and '.join(kinds)}; correlation {found.correlation(curve):.2f} between neighbours"
+
+
+def _may_drift(fit: "PolyFit") -> str:
+    margin = fit._fits.margin
+    return f"may drift, so the errors are widened {margin:.1f} times" * (margin > 1)
 
 
 def _overlooked(fit: "PolyFit") -> Iterator[str]:

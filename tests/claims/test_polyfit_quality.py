@@ -7,9 +7,12 @@ import fitlib
 from benchmarks.curve_quality import band_coverage, default_trials, groups, rule_costs, typical
 from benchmarks.noise_quality import (
     CORRELATED,
+    HARD_DRIFTS,
     SKEWED,
     UNTRIMMED,
     WILD,
+    decays_trimmed,
+    drifting,
     noise_figures,
     skewed_figures,
     wild_costs,
@@ -87,3 +90,19 @@ def test_on_skewed_x_the_fit_follows_the_points_and_matches_the_best_degree(samp
     figures = skewed_figures(sample, draws=3, seed=39, crowded=True)
     assert figures["at points"] <= 1
     assert figures["cost"] <= 1
+
+
+@pytest.mark.parametrize(("kept", "points"), HARD_DRIFTS)
+def test_bands_cover_under_a_very_slow_drift_and_on_few_points(kept, points):
+    figures = noise_figures(drifting(kept), draws=12, seed=40, sizes=(points,))
+    assert figures["covers"] >= 0.9
+    assert figures["width"] <= 2
+
+
+def test_bands_cover_detail_in_the_gaps():
+    figures = [skewed_figures(sample, draws=3, seed=41, crowded=False) for sample in SKEWED]
+    assert np.mean([row["covers"] for row in figures]) >= 0.9
+
+
+def test_the_start_of_a_fast_decay_is_kept():
+    assert np.mean([decays_trimmed(length, 40, seed=42) for length in (1, 1.5, 3)]) <= 0.01

@@ -38,6 +38,17 @@ def test_the_columns_are_orthonormal_polynomials(name, weighted):
     assert np.abs(raised - np.tril(raised @ q.T, 1) @ q).max() < 2e-11
 
 
+@pytest.mark.parametrize("name", SAMPLES)
+def test_one_draw_gets_the_coefficients_and_rss_of_a_projection(name):
+    x, degree = SAMPLES[name]
+    t, rng = 2 * (x - x.min()) / np.ptp(x) - 1, np.random.default_rng(0)
+    weights, y = rng.lognormal(size=len(t)), np.sin(3 * t) + rng.normal(size=len(t))
+    basis, coef, rss = expand(t, weights, y, degree + 1)
+    q = np.hstack([block for _, block in basis.columns(t, weights, degree + 1)])
+    assert coef == pytest.approx(q @ (weights * y), abs=1e-10 * np.linalg.norm(weights * y))
+    assert rss == pytest.approx(np.sum((weights * y - coef @ q) ** 2), rel=1e-10)
+
+
 def test_a_high_degree_on_log_spaced_points_is_condensed_and_stays_orthonormal():
     x = np.geomspace(1, 1e6, 30_000)
     t = 2 * (x - x.min()) / np.ptp(x) - 1

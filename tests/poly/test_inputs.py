@@ -164,6 +164,9 @@ def test_inputs_are_neither_changed_nor_kept():
     [
         ({"y": Y[:4]}, "x has 5 and y 4"),
         ({"x": [], "y": []}, "no points"),
+        ({"x": np.array([], "M8[D]"), "y": []}, "no points"),
+        ({"x": pd.to_datetime(pd.Series([], dtype="string"), utc=True), "y": []}, "no points"),
+        ({"x": np.ma.masked_all(5, "M8[D]"), "y": Y}, "no point has both"),
         ({"y": [np.nan] * 5}, "no point has both"),
         ({"x": np.full(5, "NaT", "M8[D]")}, "no point has both"),
         ({"x": list("abcde")}, 'x holds the text "a"'),

@@ -89,12 +89,69 @@ def test_a_sharp_feature_is_not_wild(y):
     assert fitlib.polyfit(U, y).outliers.size == 0
 
 
+@pytest.mark.parametrize("way", [1, -1])
+@pytest.mark.parametrize(
+    ("start", "sigma"),
+    [(lambda i: np.exp(-i), 0.07), (lambda i: np.exp(-i / 1.5), 0.02), (np.cbrt, 0.02)],
+    ids=["one spacing", "a little longer", "a root"],
+)
+def test_a_sharp_start_is_kept_at_either_end(start, sigma, way):
+    i = np.arange(60)
+    ys = (start(i) + 10 * sigma * white(seed, 60) for seed in range(10))
+    assert sum(fitlib.polyfit(way * i, y).outliers.size > 0 for y in ys) <= 1
+
+
+@pytest.mark.parametrize("end", [0, 59])
+def test_a_wild_end_of_a_wiggly_curve_is_mostly_found(end):
+    x = np.linspace(-1, 1, 60)
+    ys = (1 / (1 + 16 * x**2) + white(seed, 60) / 2 + (x == x[end]) for seed in range(10))
+    assert sum(fitlib.polyfit(x, y).outliers.tolist() == [end] for y in ys) >= 7
+
+
+@pytest.mark.parametrize(
+    ("x", "curve"),
+    [(np.linspace(-1, 1, 3000), lambda x: 1 / (1 + 25 * x**2)), (U[::4], lambda x: x**80)],
+)
+def test_a_curve_with_no_noise_keeps_its_ends(x, curve):
+    assert fitlib.polyfit(x, curve(x)).outliers.size == 0
+
+
 def test_under_drift_the_line_is_found_and_its_errors_cover():
     fits = [fitlib.polyfit(U, LINE + drift(seed)) for seed in range(60)]
     assert np.mean([fit.degree == 1 for fit in fits]) > 0.8
     assert_allclose(np.median([fit.correlation for fit in fits]), 0.9, atol=0.04)
     assert np.mean([np.abs(fit(U) - LINE) <= fit.band(U)[1] - fit(U) for fit in fits]) >= 0.9
     assert "drift; correlation 0." in repr(fits[0])
+
+
+def test_a_drift_that_few_points_cannot_prove_widens_the_errors_and_is_named():
+    x = np.linspace(-1, 1, 40)
+    ys = [np.sin(3 * x) + drift(seed, 40, 0.5) for seed in SEEDS]
+    y = next(y for y in ys if "may drift" in repr(fitlib.polyfit(x, y)))
+    fit, plain = fitlib.polyfit(x, y), fitlib.polyfit(x, y, noise="white")
+    assert fit.correlation == 0
+    assert_allclose(fit(x), plain(x))
+    assert (fit.powers().stderr > 1.1 * plain.powers().stderr).all()
+
+
+@pytest.mark.parametrize("series", ["realgdp", "cpi", "unemp", "tbilrate", "infl", "m1"])
+def test_a_quarterly_economic_series_is_a_trend_and_a_drift(series):
+    y = dataset("macrodata")[series]
+    fit = fitlib.polyfit(np.arange(len(y)), y)
+    assert fit.degree < 10
+    assert fit.correlation > 0.5
+
+
+def test_a_price_whose_steps_grow_with_it_is_a_drift():
+    x = np.linspace(0, 1, 1500)
+    fits = [fitlib.polyfit(x, np.exp(5 * x + white(seed, 1500).cumsum() / 8)) for seed in range(5)]
+    assert all(fit.correlation > 0.9 for fit in fits)
+
+
+def test_what_tied_points_share_is_noise():
+    x = np.repeat(np.linspace(0, 1, 30) ** 2, 8)
+    ys = (x + np.repeat(white(seed, 30), 8) + white(seed + 50, 240) for seed in range(10))
+    assert np.median([fitlib.polyfit(x, y).degree for y in ys]) <= 2
 
 
 def test_a_given_degree_gets_honest_errors_on_request():
@@ -146,6 +203,11 @@ def test_other_curves_that_look_like_noise_are_followed(curve):
     fit = fitlib.polyfit(U, curve + white(1))
     assert fit.correlation == 0
     assert rms(fit(U) - curve) < 0.1
+
+
+def test_a_zigzag_with_little_noise_is_followed():
+    zigzag = np.arcsin(np.sin(6 * U))
+    assert rms(fitlib.polyfit(U, zigzag + white(1) / 100)(U) - zigzag) < 0.02
 
 
 def test_skewed_noise_is_kept_and_its_mean_followed():

@@ -92,3 +92,9 @@ def test_the_posterior_is_ridge_regression_in_legendre_polynomials():
     covariance = np.linalg.inv(design.T @ design + np.diag((terms > 0) / belief.variances[terms]))
     assert_allclose(mean, covariance @ design.T @ sample.y, atol=1e-7)
     assert_allclose(root @ root.T, covariance, atol=1e-6)
+
+
+def test_a_band_keeps_its_digits_at_the_points_however_vast_it_is_between_them():
+    x = np.geomspace(1, 1e4, 60)
+    fit = fitlib.polyfit(x, np.log(x), 20, sigma=1)
+    assert_allclose(fit.band(x)[1] - fit(x), 1.959964 * np.sqrt(fit.path.leverage(20)), rtol=1e-6)

@@ -1,7 +1,8 @@
 """Noise as it is measured: y = curve + cycles + drift + white noise, except at a few wild points.
 
 `separate` looks for each part in turn, and keeps it only on strong evidence. On white noise it
-finds none, and the fits are those of plain least squares.
+finds none, and the fits are those of plain least squares; on few points, a drift that it cannot
+rule out may still widen their errors.
 
 ========  =========================================  ===========================================
 Module    Finds                                      And then

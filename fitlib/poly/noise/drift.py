@@ -4,12 +4,16 @@ A coefficient's variance is the curve's part plus the noise's. `prior` holds hyp
 first and `spectra` about the second, and `_weigh_pairs` scores every pair by how well it explains
 the data. The noise's spectrum is then the mean of those that drift, unless they are outweighed.
 
+The coefficients cannot show where along x their variance comes from. So a drift must also pass two
+tests at the points: `_is_correlated` and `_is_spread`.
+
 References
 ----------
 statsmodels' documentation of `GLSAR`: regression whose errors are an autoregression.
 """
 
 import math
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -27,12 +31,17 @@ _LOW_DEGREE, _POINTS_A_TERM = 15, 20  # a fit within both leaves most of a drift
 _BLOCKS = 200  # means of neighbours, which show a drift that white noise hides from single points
 _FREE = 1e30  # the variance of a term that the caller asked for
 _PROBES, _NEAR = 11, 3  # a curve must come so near the best, in logs, under one spectrum in so many
+_DIFFERENCES = 4  # of y, which leave almost nothing of a smooth curve
+_PARTS, _LEAST_PART = 6, 35  # of the points, each with its own volatility; and points in one
+_CALMEST = 0.03  # the least volatility, as a share of the greatest
 
-# These were set by simulation; benchmarks/noise_quality.py judges them on other curves and noises.
+# These were set by simulation and on public series; benchmarks/noise_quality.py judges them afresh.
 _TERMS, _TERMS_IF_WHITE = 14, 25  # a curve that needs more terms is probably following a drift,
 _PRICE = 0.5  # so each one more costs this, in logs
-_MODESTY, _MOST_CLAIM = 3, 10  # the odds fall as this power of the variance claimed, up to so much
-_MARGINS = 1.1, 3  # a smaller one is dropped, which leaves the textbook's errors; and the greatest
+# A drift that claims more of y's variance than white noise would, up to so many times, has its odds
+# divided by a power of that claim: the first against white noise, the second against lesser drifts.
+_MOST_CLAIM, _MODESTY = 10, (1.25, 5)
+_LEAST_MARGIN, _MOST_MARGIN = 1.15, 3  # a smaller one is dropped, leaving the textbook's errors
 _STRETCH, _LOCAL = 0.1, 0.5  # what has so much of its energy in such a stretch is no drift,
 _QUIET = 0.25  # nor is what has, in the median stretch, under this share of its mean
 
@@ -40,71 +49,78 @@ _QUIET = 0.25  # nor is what has, in the median stretch, under this share of its
 def with_drift(fits: Fits, order: Order, degree: int | None) -> Fits:
     """The fits with a drift's `spectrum`, if there is one, and a `margin` for a larger one.
 
-    If the caller gave a `degree`, whatever that cannot follow is noise.
+    What may be either a bump or a drift is followed, as a bump, but the errors allow for both. If
+    the caller gave a `degree`, whatever that cannot follow is noise.
     """
     if not _may_drift(fits, order, degree):
         return fits
     noises = spectra(fits.top + 1, fits.sample.points)
-    chances, levels = _weigh_spectra(fits, noises, degree)
-    # What may be either a bump or a drift is followed, as a bump, but the errors allow for both.
-    claim = np.clip(levels / levels[0], 1, _MOST_CLAIM) if degree is None else 1.0
-    drifting = noises.drifts * chances / claim**_MODESTY
-    plateaus = np.where(noises.drifts, levels * noises.variances[:, 2], levels[0])
-    if drifting.sum() < chances[~noises.drifts].sum():
-        return _with_margin(fits, chances @ plateaus / plateaus[0])
+    priors, weights, levels = _weigh(fits, noises, degree)
+    chances = weights.sum(axis=0)
+    claims = np.clip(levels / levels[0], 1, _MOST_CLAIM) if degree is None else 1.0
+    drifting = noises.drifts * chances
+    if np.sum(drifting / claims ** _MODESTY[0]) < 1 - drifting.sum():
+        found, taken = copy(fits), np.eye(1, len(chances))[0]  # white noise
+    else:
+        taken = drifting / claims ** _MODESTY[1]
+        taken /= taken.sum()
+        found = replace(fits, spectrum=taken @ noises.variances)
+        if degree is None:
+            variances = auto.blended(priors, (weights @ (taken / chances))[:, None])
+            found.blend = auto.Blend(variances, np.atleast_1d(taken @ levels))
+        left = found.unexplained if degree is None else fits.residuals(fits.coef[: degree + 1])
+        if not _is_correlated(left[order]):
+            return fits
+        if degree is None and not _is_spread(found, float(taken @ noises.beyond), order):
+            return fits
 
-    drifting /= drifting.sum()
-    found = replace(fits, spectrum=drifting @ noises.variances)
-    found = _with_margin(found, chances @ plateaus / (drifting @ plateaus))
-    if not _is_correlated(found, order, degree):
-        return fits
-    spread = degree is not None or _is_spread(found, float(drifting @ noises.beyond), order)
-    return found if spread else fits
+    # The margin compares the variance of the fit's terms under all spectra and under that taken.
+    terms = 1 + (found.belief.degree[0] if degree is None else degree)
+    variances = np.where(noises.drifts, levels * noises.variances[:, :terms].mean(1), levels[0])
+    margin = math.sqrt(chances @ variances / (taken @ variances))
+    found.margin = min(margin, _MOST_MARGIN) if margin > _LEAST_MARGIN else 1.0
+    return found
 
 
 def _may_drift(fits: Fits, order: Order, degree: int | None) -> bool:
-    """Whether there is noise, enough of it to judge, and some sign or room for a drift."""
+    """Whether there is noise, enough of it to judge, and some sign of a drift or room for one."""
     points = fits.sample.points
     if fits.top < max(_FEWEST_TERMS, 2 * (degree or 0)):
         return False
     if points > fits.top + 1 and fits.is_exact(fits.top):
         return False
-    terms = fits.belief.degree[0] if degree is None else degree
-    return terms >= min(_LOW_DEGREE, points / _POINTS_A_TERM) or _is_correlated(fits, order, degree)
+    degree = int(fits.belief.degree[0]) if degree is None else degree
+    room = degree >= min(_LOW_DEGREE, points / _POINTS_A_TERM)
+    return room or _is_correlated(fits.residuals(fits.coef[: degree + 1])[order])
 
 
-def _with_margin(fits: Fits, variance_ratio: float) -> Fits:
-    least, most = _MARGINS
-    margin = min(math.sqrt(variance_ratio), most)
-    return replace(fits, margin=margin) if margin > least else fits
-
-
-def _weigh_spectra(fits: Fits, noises: Spectra, degree: int | None) -> tuple[Floats, Floats]:
-    """Each spectrum's chance whatever the curve, and the noise's variance if it is the one."""
+def _weigh(fits: Fits, noises: Spectra, degree: int | None) -> tuple[Floats, Floats, Floats]:
+    """The curves' priors, each pair's chance, and the noise's variance under each spectrum."""
     if degree is None:
-        signals, log_odds = _curves(fits)
-        # Most curves suit no spectrum, and a few spectra are enough to show which.
-        probes = Spectra._make(field[::_PROBES] for field in noises)
-        evidence = log_odds[:, None] + _weigh_pairs(fits, signals, probes, None)[0]
-        near = (evidence > evidence.max(axis=0) - _NEAR).any(axis=1)
-        signals, log_odds = signals[near], log_odds[near]
+        priors, signals, log_odds = _curves(fits, noises)
     else:
-        signals, log_odds = np.where(np.arange(fits.top + 1) <= [[degree]], _FREE, 0), np.zeros(1)
+        priors = signals = np.where(np.arange(fits.top + 1) <= [[degree]], _FREE, 0)
+        log_odds = np.zeros(1)
     evidence, levels = _weigh_pairs(fits, signals, noises, degree)
     evidence += log_odds[:, None]
     weights = np.exp(np.maximum(evidence - evidence.max(), -50))  # exp is slow where it underflows
-    chances = weights.sum(axis=0)
-    return chances / chances.sum(), (weights * levels).sum(axis=0) / chances
+    return priors, weights / weights.sum(), np.average(levels, axis=0, weights=weights)
 
 
-def _curves(fits: Fits) -> tuple[Floats, Floats]:
-    """The variance that each hypothesis of `prior` gives each coefficient, and its odds."""
+def _curves(fits: Fits, noises: Spectra) -> tuple[Floats, Floats, Floats]:
+    """Hypotheses of `prior`: their variances, those that they give the coefficients, their odds."""
     white = fits.belief
     shapes, log_odds = auto.hypotheses(white.seen)
     # No curve is much larger than y, nor any drift much smaller than the white noise would be.
     count = 1 + AMPLITUDES.searchsorted(fits.rss[0, 0] / white.noise_variance)
-    signals = auto.signals(shapes, white.seen)[:, None] * AMPLITUDES[:count, None]
-    return signals.reshape(-1, fits.top + 1), log_odds[:, :count].ravel()
+    shape, amplitude = np.indices(log_odds[:, :count].shape).reshape(2, -1)
+    sizes, log_odds = AMPLITUDES[amplitude, None], log_odds[shape, amplitude]
+    signals = sizes * auto.signals(shapes, white.seen)[shape]
+    # Most curves suit no spectrum, and a few spectra are enough to show which.
+    probes = Spectra._make(field[::_PROBES] for field in noises)
+    evidence = log_odds[:, None] + _weigh_pairs(fits, signals, probes, None)[0]
+    near = (evidence > evidence.max(axis=0) - _NEAR).any(axis=1)
+    return sizes[near] * shapes[shape[near]], signals[near], log_odds[near]
 
 
 def _weigh_pairs(
@@ -135,17 +151,25 @@ def _is_spread(fits: Fits, white: float, order: Order) -> bool:
     """Whether the drift gets fresh parts all along x. Steps and kinks have them in a few places."""
     (mean, _, seen), spectrum = fits.belief.curve, fits.belief.spectrum
     fresh = (fits.coef - mean @ seen) * (1 - white / spectrum) / np.sqrt(spectrum)
-    fresh = fits.at_points(fresh)[order]
+    fresh = fits.at_points(fresh)[order] / _volatility(fits.sample.weighted(fits.sample.y)[order])
     by_rank = worst_stretch(np.linspace(0, 1, len(fresh)), fresh, _STRETCH)[1]
     by_x = worst_stretch(fits.sample.t[order], fresh, _STRETCH / 2)[1]
     energies = np.add.reduceat(fresh**2, (np.arange(0, 1, _STRETCH) * len(fresh)).astype(np.intp))
     return max(by_rank, by_x) < _LOCAL and np.median(energies) > _QUIET * energies.mean()
 
 
-def _is_correlated(fits: Fits, order: Order, degree: int | None) -> bool:
-    """Whether neighbouring residuals agree. Uneven noise can lift the plateau too."""
-    left = fits.unexplained if degree is None else fits.residuals(fits.coef[: degree + 1])
-    residuals = left[order]
+def _volatility(y: Floats) -> Floats:
+    """The typical size of y's finest wiggles, along x. A drift may grow with it, as prices do."""
+    parts = np.array_split(
+        np.abs(np.diff(y, _DIFFERENCES)), np.clip(len(y) // _LEAST_PART, 1, _PARTS)
+    )
+    sizes = np.array([np.median(part) for part in parts])
+    places = (np.arange(len(parts)) + 0.5) / len(parts)
+    return np.interp(np.linspace(0, 1, len(y)), places, sizes) + (_CALMEST * sizes.max() or 1.0)
+
+
+def _is_correlated(residuals: Floats) -> bool:
+    """Whether neighbours agree, by a standard error. Uneven noise can lift the plateau too."""
     starts = np.arange(0, len(residuals), max(len(residuals) // _BLOCKS, 1))
     scales = residuals, np.add.reduceat(residuals, starts)
     return any(neighbour_correlation(values) > 1 / np.sqrt(len(values)) for values in scales)

@@ -54,7 +54,8 @@ def _savings(t: Floats, y: Floats, weights: Floats, run: int) -> tuple[float, fl
     terms = np.arange(bend.shape[1] - 1)  # past a line
     others = _misfits(bend[run:], y[run:])[1:]
     scale = max(others[-1] / (len(t) - run - bend.shape[1]), 1)  # if even they are not followed
-    wild = (others / scale + _TERM * terms).min()
+    costs = others / scale + _TERM * terms
+    wild = costs.min()
     bent = (_misfits(bend, y)[1:] / scale + _TERM * terms).min()
 
     places = np.r_[0, np.cumsum(np.diff(t) != 0)]
@@ -65,7 +66,7 @@ def _savings(t: Floats, y: Floats, weights: Floats, run: int) -> tuple[float, fl
         + price
         for start, price in starts
     )
-    trusted = scale < _FOLLOWED and u[run] * (len(t) - run) < _APART
+    trusted = scale < _FOLLOWED and wild < costs[-1] and u[run] * (len(t) - run) < _APART
     return bent - wild, sharp - wild, trusted
 
 

@@ -18,16 +18,19 @@ from fitlib._checks import Floats
 # output; or an instrument has smoothed the noise. A corner at degree k is a memory of 1 / 2k of the
 # range of x. Below the least, a drift is the same thing as a bump in the curve.
 _LEAST_CORNERS = 5.5, 10, 28
-_OCTAVES = 1 / 2, 1 / 2, 1 / 4  # between corners, which must be close where the fall is steep
+_OCTAVES = 1 / 2, 1 / 2, 1 / 8  # between corners, which must be close where the fall is steep
 _CHANCES = 0.6, 0.25, 0.15
 _HEIGHTS = 2.0 ** np.r_[-1:8, 8:34:2]  # of the plateau, over the white part
 _ANGLES = (np.arange(8) + 0.5) * np.pi / 16  # a polynomial's energy is even in arccos x
-_BURIED = 10  # a drift this far above the white part at every degree needs no greater height
+_BURIED = 160  # a drift this far above the white part at every degree needs no greater height
 _WAVES = np.array([7, 10, 13, 17, 21])  # no drift, but a rival: under seven waves in the curve
 
 # These were set by simulation; benchmarks/noise_quality.py judges them on other curves and noises.
 _WHITE_ODDS = 1.0  # in logs, against all drifts together
 _WAVE_ODDS = -1.0  # likewise
+# Where white noise shows under a far larger smooth part, that part is what was being measured.
+_SHOWS = 0.3  # it shows if the smooth part has fallen to this share of it, halfway to the top
+_MODEST, _STEEP = 3, 4  # past this ratio of their variances, the odds fall as this power
 
 
 class Spectra(NamedTuple):
@@ -58,9 +61,11 @@ def spectra(size: int, points: int) -> Spectra:
     for shape, least, step, chance in zip(shapes, _LEAST_CORNERS, _OCTAVES, _CHANCES, strict=True):
         corners = least * 2 ** np.arange(0, np.log2(3 * size / least), step)
         drift = _at_every_height(shape(corners[:, None, None]).mean(axis=1))
-        drift = drift[drift[:, -1] < 4 * _BURIED * points / size]
+        drift = drift[drift[:, -1] < _BURIED * points / size]
         rows.append(drift)
-        odds.append(np.full(len(drift), np.log(chance / len(drift))))
+        shows = drift[:, min(size - 1, points // 2)] < _SHOWS
+        excess = np.maximum(shows * drift.sum(axis=1) / points / _MODEST, 1)
+        odds.append(np.log(chance / len(drift)) - _STEEP * np.log(excess))
 
     variances = 1 + np.concatenate(rows)
     beyond = points / (variances.sum(axis=1) + points - size)

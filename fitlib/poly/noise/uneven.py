@@ -2,6 +2,11 @@
 
 Where x is skewed, the noise often grows with it. Unweighted, the few noisy points in the tail then
 look like detail in the curve.
+
+References
+----------
+The R package skedastic's documentation of `avm.fwls`: feasible weighted least squares, whose
+weights come from a second model, of the noise's variance.
 """
 
 import numpy as np

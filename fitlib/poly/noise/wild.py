@@ -3,6 +3,10 @@
 A flexible curve bends to meet a wild point, most easily at an end, and so hides it. We therefore
 fit without the suspects, judge every point against that fit, and repeat until the verdict stands.
 `limits` does the judging. Two grosser faults need no fit to be seen: codes, and stray x.
+
+References
+----------
+MATLAB's documentation of `hampel`: points far from a running median, which here are only suspects.
 """
 
 from dataclasses import replace
