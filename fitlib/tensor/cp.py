@@ -68,8 +68,10 @@ def cp(
     bound where nothing is observed, so the squared error is multiplied by a factor that rises with
     the model's size. For a model of the data's size this is at most 1.003 if cells are missing at
     random. If whole fibres are missing, as under masked scatter, the restraint is as firm as it can
-    be without raising the error of well-observed terms by 0.05%. An exact fit stays exact, and
-    `error` is the misfit alone. If the gaps leave terms or cells free, the status is UNDETERMINED.
+    be without raising the error of well-observed terms by 0.05%; at an error of 0.02, that
+    shrinks a slice that is 95% missing by 1%, which `CPFit.scores` undoes. An exact fit stays
+    exact, and `error` is the misfit alone. If the gaps leave terms or cells free, the status is
+    UNDETERMINED.
 
     **Limits.** At most 2³¹ − 1 cells. The rank may be at most 1,000, and no more than the product
     of all sides but the longest, which fits any tensor. A rank that needs over 8.6 GB of working

@@ -10,7 +10,6 @@ from fitlib.tensor._kernels.driver import ROUNDING
 from fitlib.tensor.data import Data, sum_of_squares
 from fitlib.tensor.diagnostics import to_tensor
 from fitlib.tensor.run import Run
-from fitlib.tensor.terms import CLEAR
 
 _SAMPLE = 2**14
 """The most observed cells of a residual that are searched, so that a large tensor costs no more."""
@@ -33,11 +32,6 @@ def holds_signal(run: Run) -> bool:
     taken = noise.strength(1.0, max(left, ROUNDING), values.shape, seen, fitted + 1)
     # With zeros in the gaps, a term takes only the observed share of what it would.
     return taken * values.size / max(seen, 1) > 1.0
-
-
-def is_stuck(run: Run) -> bool:
-    """Whether a run has a term to spare while its residual still holds one."""
-    return not run.exact and run.terms.margin < CLEAR and holds_signal(run)
 
 
 def further_term(run: Run) -> list[Floats]:

@@ -5,7 +5,7 @@ from enum import Enum
 import numpy as np
 
 from fitlib.tensor._kernels.driver import OBJECTIVE, ROUNDING
-from fitlib.tensor.residual import is_stuck
+from fitlib.tensor.residual import holds_signal
 from fitlib.tensor.run import Run
 from fitlib.tensor.terms import CANCELLING, CLEAR, TINY, overlaps
 
@@ -78,7 +78,8 @@ def judge(run: Run) -> Status:
     if run.error < ROUNDING:
         return Status.CONVERGED
     if (drift := _drift(run)) < _STILL:
-        return Status.SETTLED if is_stuck(run) else Status.CONVERGED
+        stuck = not run.exact and run.terms.margin < CLEAR and holds_signal(run)
+        return Status.SETTLED if stuck else Status.CONVERGED
     unsettled = run.terms.margin < CLEAR or _far_to_go(run, drift)
     return Status.SETTLED if unsettled else Status.CONVERGED
 

@@ -108,6 +108,13 @@ def test_a_few_gaps_leave_the_terms_as_they_were(options, fibres):
     assert agreement(fit, whole) > 0.999
 
 
+def test_no_term_is_lost_to_a_missing_block():
+    for seed in range(40):
+        X, factors = planted(seed, (50, 45, 40), 5, 1e-6, spread=0.03)
+        X[:12, :11, :13] = np.nan
+        assert agreement(fitlib.cp(X, 5), (None, factors)) > 0.999
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_a_tensor_with_no_best_fit_diverges_and_says_what_to_do(seed):
     fit = fitlib.cp(borderline(), 2, rng=seed)

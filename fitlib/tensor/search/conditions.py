@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from fitlib.tensor.data import Data, sum_of_squares
 from fitlib.tensor.determined import mostly_hidden
 from fitlib.tensor.residual import holds_signal
-from fitlib.tensor.residual import is_stuck as is_stuck
 from fitlib.tensor.run import Run
 from fitlib.tensor.search.compress import Compression, most_cells
 from fitlib.tensor.terms import CANCELLING, CLEAR, overlaps
@@ -21,6 +20,9 @@ _SHRINKS = 0.5
 _FILL_WHITE, _FILL_ELSE = 0.25, 0.005
 """The misfit that filled gaps may have, as a share of the squared error. Beside white noise it is
 only more noise, and moves terms by under half a standard error. Else it could tip a contest."""
+
+_FILL_BIAS = 1.5e-3
+"""The most for that misfit times the share of gaps, which is a bias and may stay in the fit."""
 
 _STRONG, _RECOVERED = 10, 0.5
 """Terms stand far above the noise from this margin. One sweep has then done all if it gains less
@@ -67,7 +69,9 @@ def zeros_would_mislead(task: "Task") -> bool:
 def fill_holds(guess: Run, run: Run, only_noise: bool) -> bool:
     """Whether the values that `guess` put in the gaps are near enough to those of a later run."""
     misfit = sum_of_squares(run.terms.in_gaps.sum(axis=0) - guess.terms.in_gaps.sum(axis=0))
-    return misfit < (_FILL_WHITE if only_noise else _FILL_ELSE) * run.error**2
+    missing = 1 - run.data.observed / run.data.values.size
+    allowed = min(_FILL_WHITE, _FILL_BIAS / missing) if only_noise else _FILL_ELSE
+    return misfit < allowed * run.error**2
 
 
 def is_dear(task: "Task") -> bool:
@@ -111,7 +115,7 @@ def borne_out(compression: Compression, winner: Run, start: Run, end: Run) -> bo
     askew = compression.white and not compression.leaves_noise(winner)
     overlap = partial(overlaps, end.data, start.stack)
     kept = overlap(end.stack) ** 2 > _KEPT * overlap(start.stack) * end.terms.squares
-    return not askew and bool(kept.all()) and end.terms.margin > CLEAR
+    return not askew and bool(kept.all()) and _needs_every_term(end)
 
 
 def is_crowded(whole: "Task", compression: Compression) -> bool:
@@ -127,12 +131,14 @@ def thinly_observed(data: Data) -> bool:
     return data.gaps is not None and data.gaps.thin
 
 
+def is_stuck(run: Run) -> bool:
+    """Whether a run has a term to spare while its residual still holds one."""
+    return not run.exact and not _needs_every_term(run) and holds_signal(run)
+
+
 def is_sound(run: Run) -> bool:
     """Whether a run has ended with every term needed, and nothing but noise left."""
-    if run.exact:
-        return True
-    needed = run.met and run.terms.margin > CLEAR and mostly_hidden(run.terms) is None
-    return needed and not holds_signal(run)
+    return run.exact or (run.met and _needs_every_term(run) and not holds_signal(run))
 
 
 def has_a_knot(run: Run) -> bool:
@@ -149,3 +155,8 @@ def has_spare_terms(run: Run) -> bool:
     """Terms to spare in an exact fit can be anything, and may even keep it from converging."""
     nearly_exact = run.error < (_NEARLY_EXACT if run.met else _STUCK_EXACT)
     return len(run.stack) > 1 and nearly_exact and replace(run.terms, error=_FAINT).margin < 1
+
+
+def _needs_every_term(run: Run) -> bool:
+    """Whether each term does something of its own, on cells that are observed."""
+    return run.terms.margin > CLEAR and mostly_hidden(run.terms) is None
