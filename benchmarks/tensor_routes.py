@@ -109,7 +109,9 @@ FOR_SPEED = [
     Route("conditions.is_dear", _never, _kind((30, 30, 30), 60, 0.1), 60),
     Route("conditions.has_few_gaps", _never, _kind((80, 70, 60), 2, 0.1, missing=0.01), 3),
     Route("conditions.zeros_would_mislead", _never, lost_scans, 4),
+    Route("conditions.is_nearly_right", _never, _kind((60,) * 3, 40, 0.1, missing=0.01), 40),
     Route("conditions.fill_holds", _never, _kind((50, 50, 50), 5, 0.1, missing=0.01), 5),
+    Route("conditions.all_agree", _never, _kind((15, 14, 13), 5, 0.1, spread=0.03), 2),
     Route("conditions.is_sound", _never, _kind((35, 30, 25), 4, 0.1, missing=0.3), 4),
 ]
 

@@ -13,6 +13,9 @@ from fitlib.tensor.terms import Terms
 EXACT = 1e-11
 """Errors below this are as good as zero."""
 
+_SAME = 2e-4
+"""Runs whose errors differ by less than this share have found the same minimum."""
+
 _BURST = 2e8
 """Multiplications between two returns to Python, where Ctrl-C is noticed."""
 
@@ -90,6 +93,10 @@ class Run:
     @property
     def exact(self) -> bool:
         return self.error < EXACT
+
+    def beats(self, other: "Run") -> bool:
+        """Whether this run has found a lower minimum than another."""
+        return self.objective * (1 + _SAME) + EXACT < other.objective
 
     def advance(
         self, problem: Problem, sweeps: int, tol: float | None = None, accelerate: bool = False

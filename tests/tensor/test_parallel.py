@@ -51,7 +51,7 @@ def test_rounding_does_not_decide_the_core(shape, rank):
     tensor = planted(2, shape, 3, 0.3)[0]
     jitter = 1 + 1e-14 * np.random.default_rng(0).standard_normal(tensor.shape)
     one, other = (
-        compress(prepare(values), rank, 0, 4).core.values for values in (tensor, tensor * jitter)
+        compress(prepare(values), rank, 0).core.values for values in (tensor, tensor * jitter)
     )
     np.testing.assert_allclose(one, other, atol=1e-7)
 

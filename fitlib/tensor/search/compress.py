@@ -43,8 +43,8 @@ _TRACE = 1e-18
 _FLAT = 1.3
 """A spectrum is flat if it reaches less than this times the edge of white noise's."""
 
-_SURE = 3
-"""After so many passes, no strong direction is still missed."""
+PASSES = 4
+"""The most passes over the tensor for one mode. A core that is still askew is caught later."""
 
 _TILT = 0.05
 """The iteration has converged when it has shrunk the error of its first guess by this factor."""
@@ -64,18 +64,25 @@ class Compression:
     """The tensor is nearly `core` multiplied in each mode by that mode's orthonormal basis.
 
     `white` says that what was left out has the flat spectrum of white noise in every mode.
-    `crowded` says that it may hold terms as strong as some that were kept.
+    `crowded` says that it may hold terms as strong as some that were kept. If gaps were
+    filled first, `in_gaps` is about the squared error that the values in them add to a model's.
     """
 
     core: Data
     bases: list[Floats]
     white: bool
     crowded: bool
+    in_gaps: float = 0.0
 
     def expand(self, stack: Floats) -> list[Floats]:
         """A model of the core, as factors for the whole tensor."""
         factors = self.core.unstack(stack)
         return [basis.dot(factor) for basis, factor in zip(self.bases, factors, strict=True)]
+
+    def shrink(self, run: Run) -> list[Floats]:
+        """A model of the whole tensor, as factors for the core."""
+        factors = run.data.unstack(run.stack)
+        return [basis.T.dot(factor) for basis, factor in zip(self.bases, factors, strict=True)]
 
     def leaves_noise(self, run: Run) -> bool:
         """Whether a run on the core leaves no more there than white noise like that outside."""
@@ -125,11 +132,11 @@ class _Spectrum(NamedTuple):
         converged = passes > 1 and spread < _TILT ** (1 / (passes - 1)) * gap
         # Unless the rest is flat, what is outside may be a few terms that the directions missed.
         slight = len(self.energies) == rank + _SPARE and self.outside < _SLIGHT * weakest
-        trusted = self.flat_beyond(rank) or slight or passes >= _SURE
+        trusted = self.flat_beyond(rank) or slight or passes == PASSES - 1
         return trusted and (self.outside < weakest or converged)
 
 
-def compress(data: Data, rank: int, seed: int, passes: int) -> Compression:
+def compress(data: Data, rank: int, seed: int, passes: int = PASSES) -> Compression:
     """Truncate each mode, longest first, in at most so many passes. Missing cells count as zero."""
     rng, shape = np.random.default_rng(seed), data.shape
     values, total, white, crowded, bases = data.values, data.norm**2, True, False, {}

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from fitlib.tensor.data import Data, sum_of_squares
+from fitlib.tensor.data import Data
 from fitlib.tensor.determined import mostly_hidden
 from fitlib.tensor.residual import holds_signal
 from fitlib.tensor.run import Run
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 _SHRINKS = 0.5
 """A core with more than this share of the cells saves less than it costs to make and to confirm."""
+
+_NEARLY_RIGHT = 1.5
+"""Times the squared error outside a core. A right model leaves the noise inside it as well."""
 
 _FILL_WHITE, _FILL_ELSE = 0.25, 0.005
 """The misfit that filled gaps may have, as a share of the squared error. Beside white noise it is
@@ -66,9 +69,13 @@ def zeros_would_mislead(task: "Task") -> bool:
     return task.rank > 1 and has_empty_fibres(task.data)
 
 
-def fill_holds(guess: Run, run: Run, only_noise: bool) -> bool:
-    """Whether the values that `guess` put in the gaps are near enough to those of a later run."""
-    misfit = sum_of_squares(run.terms.in_gaps.sum(axis=0) - guess.terms.in_gaps.sum(axis=0))
+def is_nearly_right(guess: Run, compression: Compression) -> bool:
+    """Whether a model of the whole tensor leaves little more than its compression does."""
+    return guess.error**2 < _NEARLY_RIGHT * compression.core.floor
+
+
+def fill_holds(misfit: float, run: Run, only_noise: bool) -> bool:
+    """Whether the values in the gaps will do, if their squared `misfit` to a later run is this."""
     missing = 1 - run.data.observed / run.data.values.size
     allowed = min(_FILL_WHITE, _FILL_BIAS / missing) if only_noise else _FILL_ELSE
     return misfit < allowed * run.error**2
@@ -102,7 +109,7 @@ def wastes_a_term(run: Run) -> bool:
 
 
 def only_overfits(run: Run) -> bool:
-    """Whether it is still so at the end of such a run, with nothing left for that term to find."""
+    """Whether a run has ended with a term to spare, and nothing left for that term to find."""
     return run.met and run.terms.margin < CLEAR and not holds_signal(run)
 
 
@@ -139,6 +146,11 @@ def is_stuck(run: Run) -> bool:
 def is_sound(run: Run) -> bool:
     """Whether a run has ended with every term needed, and nothing but noise left."""
     return run.exact or (run.met and _needs_every_term(run) and not holds_signal(run))
+
+
+def all_agree(runs: list[Run]) -> bool:
+    """Whether every start found one minimum, in which no term is idle. The best is first."""
+    return len(runs) > 1 and not runs[0].beats(runs[-1]) and _needs_every_term(runs[0])
 
 
 def has_a_knot(run: Run) -> bool:

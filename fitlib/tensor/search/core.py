@@ -1,12 +1,14 @@
 """From the whole tensor to a first run on its core, and back."""
 
+import math
 from dataclasses import replace
 
-from fitlib.tensor.data import Data
+from fitlib._checks import Floats
+from fitlib.tensor.data import Data, sum_of_squares
 from fitlib.tensor.residual import filled
 from fitlib.tensor.run import Run
 from fitlib.tensor.search import conditions as when
-from fitlib.tensor.search.compress import Compression, compress
+from fitlib.tensor.search.compress import PASSES, Compression, compress
 from fitlib.tensor.search.exchange import mended
 from fitlib.tensor.search.restarts import Task
 from fitlib.tensor.search.start import algebraic_start, feasible
@@ -16,11 +18,19 @@ _GUESS_TOL, _FILLS = 1e-3, 3
 cuts their squared misfit about a hundredfold."""
 
 
-def compressed(whole: Task, data: Data, passes: int | None = None) -> tuple[Compression, Run]:
-    """Compress the data, and make a first run on their core, from an eigenproblem if possible."""
-    compression = compress(data, whole.rank, whole.seed, passes or whole.haste.passes)
+def compressed(
+    whole: Task, data: Data, passes: int = PASSES, guess: Run | None = None
+) -> tuple[Compression, Run]:
+    """Compress the data, and make a first run on their core.
+
+    It starts from a `guess` that is nearly right, or else from an eigenproblem, or else at random.
+    """
+    compression = compress(data, whole.rank, whole.seed, passes)
     task = whole.unconstrained(compression.core)
-    factors = algebraic_start(task.data, task.rank)
+    if guess and when.is_nearly_right(guess, compression):
+        factors: list[Floats] | None = compression.shrink(guess)
+    else:
+        factors = algebraic_start(task.data, task.rank)
     stack = task.data.stack(factors) if factors else task.draw(0)
     run = task.converge(Run.begin(task.data, stack))
     if when.is_dear(task) and not compression.leaves_noise(run):
@@ -40,19 +50,21 @@ def compressed_with_gaps(whole: Task) -> tuple[Compression, Run]:
     start = _rough_start(replace(free, tol=_GUESS_TOL))
     for _ in range(_FILLS):
         guess = free.converge(start, 1)
-        compression, first = compressed(whole, filled(guess))
+        compression, first = compressed(whole, filled(guess), guess=guess)
         start = expanded(free, compression, first)
-        if when.fill_holds(guess, start, compression.leaves_noise(first)):
-            return compression, first
+        misfit = sum_of_squares(start.terms.in_gaps.sum(axis=0) - guess.terms.in_gaps.sum(axis=0))
+        if when.fill_holds(misfit, start, compression.leaves_noise(first)):
+            return replace(compression, in_gaps=misfit), first
     return replace(compression, white=False), first
 
 
 def expanded(whole: Task, compression: Compression, run: Run) -> Run:
     """A run on the core, as a start on the whole tensor."""
     first, *others = compression.expand(run.stack)
-    first *= run.data.norm / whole.data.norm  # filled gaps add to the norm
-    stack = whole.data.stack(feasible([first, *others], whole.nonneg))
-    return Run.begin(whole.data, stack, run.error)
+    scale = run.data.norm / whole.data.norm  # filled gaps add to the norm, and to the error
+    stack = whole.data.stack(feasible([scale * first, *others], whole.nonneg))
+    square = (scale * run.error) ** 2 - compression.in_gaps
+    return Run.begin(whole.data, stack, math.sqrt(max(square, 0.0)))
 
 
 def _rough_start(task: Task) -> Run:

@@ -14,7 +14,7 @@ import numpy as np
 from fitlib.tensor.residual import further_term, holds_signal, leftover
 from fitlib.tensor.run import Run
 from fitlib.tensor.search import conditions as when
-from fitlib.tensor.search.restarts import MAX_STARTS, Task, better
+from fitlib.tensor.search.restarts import MAX_STARTS, Task
 from fitlib.tensor.search.start import feasible
 from fitlib.tensor.terms import CLEAR, TINY
 
@@ -45,7 +45,7 @@ def renew(task: Task, run: Run) -> Run:
     """Exchange a run's terms for as long as that helps. If it never does, this is the same run."""
     for number in range(MAX_STARTS, MAX_STARTS + task.rank):
         for other in _exchanges(task, run, number):
-            if better(other, run):
+            if other.beats(run):
                 run = other
                 break
         else:

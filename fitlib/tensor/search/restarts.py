@@ -13,7 +13,7 @@ from fitlib.tensor import noise
 from fitlib.tensor._kernels.layout import Problem
 from fitlib.tensor.data import Constraints, Data, sum_of_squares
 from fitlib.tensor.parallel import spread
-from fitlib.tensor.run import EXACT, Run
+from fitlib.tensor.run import Run
 from fitlib.tensor.search import conditions as when
 from fitlib.tensor.search.start import random_start
 
@@ -21,9 +21,6 @@ MAX_STARTS = 12
 
 TRIAL_SWEEPS, FINAL_SWEEPS = 250, 5000
 """The most sweeps for each start, and the most that the winner may add."""
-
-SAME = 2e-4
-"""Runs whose errors differ by less than this share have found the same minimum."""
 
 _CHEAP = 1e5
 """A sweep of fewer multiplications takes less time than compressing, or than calling a worker."""
@@ -43,14 +40,13 @@ class Haste(NamedTuple):
 
     core_from: float  # the least cells times terms for which the contest is held in a core
     negligible: float  # a term on noise is left rough if its share of the error is below this
-    passes: int  # the most that compression makes over the tensor, for each mode
     wants_strongest: bool  # whether it matters which of many like terms too low a rank keeps
 
 
-CAREFUL = Haste(_CHEAP, 1e-3, 4, True)
+CAREFUL = Haste(_CHEAP, 1e-3, True)
 """For `cp`. It keeps the error within 0.1% of the best."""
 
-BRISK = Haste(_CHEAP / 10, 1.0, 2, False)
+BRISK = Haste(_CHEAP / 10, 1.0, False)
 """For `choose_rank`. It keeps the error within a fraction of what the last term has gained."""
 
 
@@ -132,7 +128,7 @@ class Task:
             later = spread(self.random, numbers, self.n_jobs, "start")
         for run in later:
             runs = sorted([*runs, run], key=lambda run: run.objective)
-            recurred = sum(not better(runs[0], run) for run in runs)
+            recurred = sum(not runs[0].beats(run) for run in runs)
             # The less is observed, the more starts fail, so the more effort is allowed.
             effort = self.work * self.observed_share * sum(run.sweeps for run in runs)
             if recurred >= repeats or effort > _EFFORT or (run is runs[0] and good_enough(run)):
@@ -158,8 +154,3 @@ def _tamed(data: Data) -> Data:
     values = np.abs(data.values)
     np.copysign(np.sqrt(np.sqrt(values, out=values), out=values), data.values, out=values)
     return replace(data, values=values, norm=math.sqrt(sum_of_squares(values)))
-
-
-def better(run: Run, other: Run) -> bool:
-    """Whether a run has found a lower minimum than another."""
-    return run.objective * (1 + SAME) + EXACT < other.objective

@@ -22,6 +22,7 @@ compressible         starts from an eigenproblem in a     weak terms are missed
 core_pays            holds the contest in the core        collinear terms take far longer
 has_few_gaps         fills them, to use a core            a few gaps take far longer
 zeros_would_mislead  fills them from one term first       a term of the core fits the zeros
+is_nearly_right      keeps the model that filled them     the core is solved twice
 fill_holds           fills them no more                   the gaps are filled three times
 is_dear              mends its first start at once        a high rank takes longer
 one_sweep_did_all    ends after one sweep on the whole    easy fits take twice the sweeps
@@ -32,6 +33,7 @@ has_empty_fibres     holds the model's size down firmly   terms swell under mask
 thinly_observed      starts terms on the cells' roots     terms fit a few large cells
 is_stuck             starts again, a term at a time       weak terms are missed under gaps
 is_sound             makes no more dear starts            every fit pays for a contest
+all_agree            exchanges no terms                   small fits take far longer
 has_a_knot           exchanges two terms at once          weak terms are missed at a high rank
 cancels              watches the winner for longer        divergence goes unseen
 has_spare_terms      fits one term fewer, and adds zeros  an exact fit has arbitrary terms
@@ -179,6 +181,7 @@ def _in_whole(whole: Task, first: Run) -> Found:
     if whole.cheap:
         repeats = _RECUR_SOUND if sound else _RECUR_DOUBTFUL
         runs = whole.restart(first, repeats, lambda run: run.exact)
+        sound = sound or when.all_agree(runs)
     else:
         runs = [first] if sound else whole.restart(first, _RECUR, when.is_sound)
         sound = sound or when.is_sound(runs[0])
