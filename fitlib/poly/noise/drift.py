@@ -4,8 +4,8 @@ A coefficient's variance is the curve's part plus the noise's. `prior` holds hyp
 first and `spectra` about the second, and `_weigh_pairs` scores every pair by how well it explains
 the data. The noise's spectrum is then the mean of those that drift, unless they are outweighed.
 
-The coefficients cannot show where along x their variance comes from. So a drift must also pass two
-tests at the points: `_is_correlated` and `_is_spread`.
+The coefficients cannot show where along x their variance comes from. So a drift must also pass a
+test at the points, `_is_spread`.
 
 References
 ----------
@@ -68,11 +68,8 @@ def with_drift(fits: Fits, order: Order, degree: int | None) -> Fits:
         if degree is None:
             variances = auto.blended(priors, (weights @ (taken / chances))[:, None])
             found.blend = auto.Blend(variances, np.atleast_1d(taken @ levels))
-        left = found.unexplained if degree is None else fits.residuals(fits.coef[: degree + 1])
-        if not _is_correlated(left[order]):
-            return fits
-        if degree is None and not _is_spread(found, float(taken @ noises.beyond), order):
-            return fits
+            if not _is_spread(found, float(taken @ noises.beyond), order):
+                return fits
 
     # The margin compares the variance of the fit's terms under all spectra and under that taken.
     terms = 1 + (found.belief.degree[0] if degree is None else degree)
@@ -89,9 +86,11 @@ def _may_drift(fits: Fits, order: Order, degree: int | None) -> bool:
         return False
     if points > fits.top + 1 and fits.is_exact(fits.top):
         return False
-    degree = int(fits.belief.degree[0]) if degree is None else degree
-    room = degree >= min(_LOW_DEGREE, points / _POINTS_A_TERM)
-    return room or _is_correlated(fits.residuals(fits.coef[: degree + 1])[order])
+    if degree is None:
+        degree = int(fits.belief.degree[0])
+        if degree >= min(_LOW_DEGREE, points / _POINTS_A_TERM):
+            return True  # so many terms may have absorbed it
+    return _is_correlated(fits.residuals(fits.coef[: degree + 1])[order])
 
 
 def _weigh(fits: Fits, noises: Spectra, degree: int | None) -> tuple[Floats, Floats, Floats]:
@@ -169,7 +168,7 @@ def _volatility(y: Floats) -> Floats:
 
 
 def _is_correlated(residuals: Floats) -> bool:
-    """Whether neighbours agree, by a standard error. Uneven noise can lift the plateau too."""
+    """Whether neighbours agree, by a standard error."""
     starts = np.arange(0, len(residuals), max(len(residuals) // _BLOCKS, 1))
     scales = residuals, np.add.reduceat(residuals, starts)
     return any(neighbour_correlation(values) > 1 / np.sqrt(len(values)) for values in scales)

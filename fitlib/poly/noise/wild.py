@@ -15,7 +15,6 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from fitlib._checks import Floats
-from fitlib.poly._kernels import EPS
 from fitlib.poly.fits import Fits, fit_enough, usual_max_degree
 from fitlib.poly.noise.drift import with_drift
 from fitlib.poly.noise.limits import LONGEST_RUN, judge
@@ -113,6 +112,5 @@ def _suspects(fits: Fits, order: Order, most: int) -> Mask:
 
 def _fit_without(sample: Sample, aside: Mask) -> Fits:
     """Fit the other points, with their t unchanged, so that the interval holds them all."""
-    rest, t = sample.without(aside), sample.t[~aside]
-    spread = rest.spread * 2 / max(np.ptp(t), EPS)  # y's range, if it went on at the same rate
-    return fit_enough(replace(rest, t=t, spread=spread), usual_max_degree(rest.points))
+    rest = replace(sample.without(aside), t=sample.t[~aside])
+    return fit_enough(rest, usual_max_degree(rest.points))

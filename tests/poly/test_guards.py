@@ -1,0 +1,94 @@
+"""Each guard of the default fit, on data where the fit goes wrong without it.
+
+The cases, seeds included, were found by removing one guard at a time. They show that it acts, and
+say nothing of how often: benchmarks/noise_quality.py does that.
+"""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+import fitlib
+
+POINTS = {
+    "even": lambda rng, n: np.linspace(0, 1, n),
+    "random": lambda rng, n: rng.random(n),
+    "skewed": lambda rng, n: rng.lognormal(size=n),
+    "stray": lambda rng, n: np.r_[rng.random(n - 1), 2.5],
+}
+CURVES = {
+    "wave": lambda x: np.sin(7 * x),
+    "ripple": lambda x: 2 * x + 0.3 * np.sin(15 * x),
+    "kink": lambda x: np.abs(x - 0.1),
+    "step": lambda x: 1.0 * (x > 0.1),
+    "peak": lambda x: np.exp(-((x / 0.08) ** 2)),
+    "bump": lambda x: 1 / (1 + 9 * x**2),
+    "log": lambda x: np.log(x + 1.02) / 3,
+    "shelf": lambda x: 1.0 * (np.abs(x) < 0.04),
+}
+NOISES = {
+    "white": lambda rng, x: rng.normal(size=len(x)),
+    "drift": lambda rng, x: lfilter([0.6], [1, -0.8], rng.normal(size=len(x))),
+    "growing": lambda rng, x: rng.normal(size=len(x)) * (x + 1.1),
+}
+# Points, how many, curve, noise, sigma, wild points, seed, and the greatest error over sigma.
+CASES = {
+    "the lesser of two drifts": ("random", 400, "ripple", "drift", 0.1, [], 6, 1),
+    "a local feature is no drift": ("even", 400, "shelf", "drift", 0.1, [], 5, 1.5),
+    "a few waves are no drift": ("even", 50, "ripple", "growing", 0.1, [], 0, 1.5),
+    "the curve's doubt": ("skewed", 50, "ripple", "white", 0.02, [], 2, 1),
+    "a sharp bend": ("even", 150, "kink", "white", 0.002, [], 4, 1.5),
+    "alone beyond a gap": ("stray", 50, "kink", "white", 0.002, [], 7, 1),
+    "an end far from its neighbours": ("stray", 50, "bump", "growing", 0.002, [], 2, 1),
+    "a bend that needs more terms": ("random", 50, "log", "white", 0.002, [], 2, 1),
+    "the flank of a peak": ("even", 50, "peak", "white", 0.02, [], 0, 1.5),
+    "the edge of a step": ("random", 400, "step", "growing", 0.02, [], 0, 2),
+    "good points return first": ("even", 400, "wave", "white", 0.002, [0, 1, 2], 5, 1),
+}
+U = np.linspace(-1, 1, 400)
+
+
+def white(points, seed=0):
+    return np.random.default_rng(seed).normal(size=points)
+
+
+@pytest.mark.parametrize("guard", CASES)
+def test_the_fit_follows_the_curve_and_loses_only_wild_points(guard):
+    points, n, curve, noise, sigma, wild, seed, most = CASES[guard]
+    rng = np.random.default_rng(seed)
+    x = np.sort(POINTS[points](rng, n))
+    x = 2 * (x - x[0]) / np.ptp(x) - 1
+    truth = CURVES[curve](x)
+    y = truth + sigma * NOISES[noise](rng, x)
+    y[wild] += 25 * sigma
+    fit = fitlib.polyfit(x, y)
+    assert fit.outliers.tolist() == wild
+    assert np.sqrt(np.mean((fit(x) - truth) ** 2)) < most * sigma
+
+
+def test_a_long_run_is_part_of_the_curve():
+    assert fitlib.polyfit(U, U + white(400) / 10 + 3 * (np.arange(400) < 11)).outliers.size == 0
+
+
+def test_the_end_of_a_long_tail_is_no_stray():
+    x = np.random.default_rng(1).pareto(0.7, 200)
+    assert fitlib.polyfit(x, np.log1p(x) + white(200, 1) / 20).outliers.size == 0
+
+
+def test_detail_among_crowded_points_is_no_drift():
+    x = np.random.default_rng(3).lognormal(0, 1.5, 300)
+    assert fitlib.polyfit(x, np.log(x) + white(300, 3) / 50).correlation == 0
+
+
+def test_mildly_uneven_noise_is_not_weighted():
+    assert "weighted" not in repr(fitlib.polyfit(U, U + (2 + 0.6 * U) * white(400, 1)))
+
+
+def test_a_drift_too_faint_for_neighbours_to_show_is_found():
+    x, slow = np.arange(20_000), lfilter([0.004], [1, -0.998], white(20_000, 1))
+    hidden = np.convolve(white(20_001), [1, -0.02], "valid")  # which offsets their correlation
+    assert "drift" in repr(fitlib.polyfit(x, hidden + slow))
+
+
+def test_a_misfit_with_no_noise_is_no_drift():
+    assert fitlib.polyfit(U, U**2, 1, noise="auto").correlation == 0
