@@ -6,6 +6,7 @@ say nothing of how often: benchmarks/noise_quality.py does that.
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
 import fitlib
@@ -92,3 +93,16 @@ def test_a_drift_too_faint_for_neighbours_to_show_is_found():
 
 def test_a_misfit_with_no_noise_is_no_drift():
     assert fitlib.polyfit(U, U**2, 1, noise="auto").correlation == 0
+
+
+def test_perfectly_smooth_noise_keeps_its_ends():
+    x = np.linspace(-1, 1, 150)
+    ys = (x + gaussian_filter1d(white(450, seed), 2.5)[150:300] / 8 for seed in range(30))
+    assert sum(fitlib.polyfit(x, y).outliers.size > 0 for y in ys) <= 1
+
+
+def test_peaks_far_above_white_noise_are_seldom_a_drift():
+    x = np.linspace(-1, 1, 150)
+    peaks = sum(np.exp(-(((x - centre) / 0.07) ** 2)) for centre in (-0.6, -0.1, 0.3, 0.75))
+    fits = [fitlib.polyfit(x, peaks + 0.15 * white(150, seed)) for seed in range(10)]
+    assert sum(fit.correlation != 0 for fit in fits) <= 1

@@ -14,7 +14,8 @@ from fitlib.poly.noise.neighbours import Mask
 _DEGREE = 4  # of the bend
 _SPAN = 2  # it is fitted to as many neighbours as this many terms of the whole curve cover,
 _NEIGHBOURS = 8, 40  # within these limits
-_APART = 2  # a bend that must reach across more mean spacings proves nothing wild
+_APART = 2  # a bend that must reach across more mean spacings proves nothing wild,
+_FOLLOWED = 2  # nor does one that leaves this many times the noise's variance
 # These were set by simulation. A decay faster than the first cannot be told from a wild point.
 _DECAYS = np.array([0.3, 0.45, 0.6, 0.75])  # from each point to the next
 _ROOTS = np.array([1 / 3, 1 / 2])  # of the distance from the end
@@ -66,7 +67,7 @@ def _savings(t: Floats, y: Floats, weights: Floats, run: int) -> tuple[float, fl
         for start, price in starts
     )
     # A bend that needed its last term may well need another.
-    trusted = wild < costs[-1] and u[run] * (len(t) - run) < _APART
+    trusted = scale < _FOLLOWED and wild < costs[-1] and u[run] * (len(t) - run) < _APART
     return bent - wild, sharp - wild, trusted
 
 
