@@ -6,7 +6,7 @@ sweeps' multiplications, so the figures do not depend on the machine.
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 from unittest.mock import patch
@@ -16,6 +16,7 @@ import numpy as np
 import fitlib
 from benchmarks.tensor_problems import fluorescence, planted
 from fitlib._checks import Floats
+from fitlib.tensor.data import Data
 from fitlib.tensor.diagnostics import agreement, normalise
 from fitlib.tensor.run import Run
 
@@ -79,6 +80,10 @@ def _always(*arguments: Any) -> bool:
     return True
 
 
+def _zeros(run: Run) -> Data:
+    return replace(run.data, gaps=None)
+
+
 def _kind(shape: tuple[int, ...], terms: int, noise: float, **options: Any) -> Any:
     return partial(planted, shape=shape, rank=terms, noise=noise, **options)
 
@@ -110,6 +115,7 @@ FOR_SPEED = [
     Route("conditions.has_few_gaps", _never, _kind((80, 70, 60), 2, 0.1, missing=0.01), 3),
     Route("conditions.zeros_would_mislead", _never, lost_scans, 4),
     Route("conditions.is_nearly_right", _never, _kind((60,) * 3, 40, 0.1, missing=0.01), 40),
+    Route("route.filled", _zeros, _kind((30, 30, 30), 70, 0.1, missing=0.01), 70),
     Route("conditions.fill_holds", _never, _kind((50, 50, 50), 5, 0.1, missing=0.01), 5),
     Route("conditions.all_agree", _never, _kind((15, 14, 13), 5, 0.1, spread=0.03), 2),
     Route("conditions.is_sound", _never, _kind((35, 30, 25), 4, 0.1, missing=0.3), 4),
@@ -123,9 +129,10 @@ def trial(route: Route, seeds: Iterable[int], shut: bool) -> tuple[int, float]:
     def counted(run: Run, *arguments: Any, **options: Any) -> Run:
         nonlocal work
         after = advance(run, *arguments, **options)
-        work += (
-            (after.sweeps - run.sweeps) * run.data.values.size * run.data.vectors(len(run.stack))
-        )
+        data, rank = run.data, len(run.stack)
+        solves = sum(data.shape) if data.gaps else len(data.shape)  # with gaps, one for each slice
+        each = data.values.size * data.vectors(rank) + solves * rank**3 / 3
+        work += (after.sweeps - run.sweeps) * each
         return after
 
     for seed in seeds:

@@ -47,8 +47,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fitlib._checks import Floats
 from fitlib.tensor import noise
 from fitlib.tensor.data import Constraints, Data
+from fitlib.tensor.residual import filled
 from fitlib.tensor.run import EXACT, Run
 from fitlib.tensor.search import conditions as when
 from fitlib.tensor.search import core
@@ -193,13 +195,20 @@ def _in_whole(whole: Task, first: Run) -> Found:
 def _without_core(whole: Task) -> Run:
     """A first run for a tensor whose sides are all shorter than the rank, or that is all zeros."""
     data = whole.data
-    if data.gaps and not when.has_few_gaps(data):
+
+    def on(complete: Data, stack: Floats) -> Run:
+        task, start = replace(whole, data=complete), Run.begin(complete, stack)
+        return mended(task, start) if when.is_dear(task) else task.converge(start)
+
+    if not data.gaps:
+        return on(data, whole.draw(0))
+    if not when.has_few_gaps(data):
         return whole.random(0)
-    start = Run.begin(data, whole.draw(0))
-    if data.gaps:  # zeros in a few gaps do a start no harm, and make its sweeps far cheaper
-        rough = _without_core(replace(whole, data=replace(data, gaps=None)))
-        start = Run.begin(data, rough.stack, rough.error)
-    return mended(whole, start) if when.is_dear(whole) else whole.converge(start)
+    # Sweeps are far cheaper without gaps. So put zeros in them, and then that model's values.
+    run = on(replace(data, gaps=None), whole.draw(0))
+    guess = whole.converge(Run.begin(data, run.stack, run.error), 1)
+    run = on(filled(guess), guess.stack)
+    return whole.converge(Run.begin(data, run.stack, run.error))
 
 
 def _restrained(whole: Task, run: Run) -> Task:
