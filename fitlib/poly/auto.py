@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 DEPTH = 40  # the rule looks at least this far, so as not to mistake unfitted signal for noise
 _UNSEEN = 20  # terms past a complete basis, which the points can only see as lower ones
 _RESOLVED = 0.1  # the points resolve a term if this much of it is unlike all lower terms there
-UNDETERMINED = 0.3  # with less than this, they cannot fix it alone: see `curve.damped`
+_PINNED = 0.2  # and pin it down for a band if this much is; set so that bands cover gaps
 _HEADROOM = 10  # the curve's variance is at most this many times the square of half y's range
 _TRUST = 100  # a given sigma counts for as much as this many residuals
 _SUDDEN = 1e6  # a polynomial's last term cuts the RSS by this factor; a smooth curve's never does
@@ -85,12 +85,12 @@ class Belief(NamedTuple):
         return infer(self.seen, self.coef, variances, self.spectrum)
 
     def rougher(self) -> Floats:
-        """The prior's variances, if the undetermined terms die away later.
+        """The prior's variances, if the terms that are not pinned down die away later.
 
         The blend is fitted to what the points show, and says little of what lies between them.
         """
         resolved = np.zeros(len(self.variances), bool)
-        resolved[: len(self.coef)] = self.seen.diagonal() > UNDETERMINED
+        resolved[: len(self.coef)] = self.seen.diagonal() > _PINNED
         # Two degrees, since an even or odd curve has only every other term.
         earlier = self.variances[np.maximum(np.arange(len(resolved)) - 2, 0)]
         return np.where(resolved, self.variances, np.maximum(self.variances, earlier))

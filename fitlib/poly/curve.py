@@ -7,11 +7,12 @@ import numpy as np
 
 from fitlib._checks import Floats
 from fitlib.poly._kernels.series import column_squares
-from fitlib.poly.auto import UNDETERMINED, Posterior
+from fitlib.poly.auto import Posterior
 from fitlib.poly.basis import Basis, legendre
 from fitlib.poly.fits import Fits
 from fitlib.poly.sample import Sample
 
+_UNDETERMINED = 0.3  # a term is so if, at the points, less than this of it is unlike lower terms
 _WORTH_DAMPING = 1.5  # least squares must be expected to have this many times the squared error
 _EXTRAPOLATED = 10  # terms' worth of doubt in a drift's plateau; set so that bands cover
 _NEGLIGIBLE = 0.1  # last terms are dropped while they add only this share to the squared error
@@ -131,7 +132,7 @@ def _with_noise(
 
 
 def _is_determined(seen: Floats) -> bool:
-    return len(seen) <= seen.shape[1] and bool(seen.diagonal().min() > UNDETERMINED)
+    return len(seen) <= seen.shape[1] and bool(seen.diagonal().min() > _UNDETERMINED)
 
 
 def _square(values: Floats) -> float:
