@@ -1,7 +1,8 @@
 """The "auto" rule: the degree whose expected error over the whole interval is least.
 
 A curve is a vector of Legendre coefficients, and the points see it through the matrix `seen`: the
-data's coefficients are `curve @ seen` plus noise. The rule takes three steps.
+data's coefficients are `curve @ seen` plus noise. Those are y's coefficients in the Arnoldi basis,
+and row j of `seen` is Legendre polynomial j in that basis. The rule takes three steps.
 
 1. `weigh` scores each hypothesis of `prior` by how well it explains the data's coefficients, and
    blends them into one prior variance for each Legendre term.
@@ -89,11 +90,11 @@ class Belief(NamedTuple):
 
         The blend is fitted to what the points show, and says little of what lies between them.
         """
-        resolved = np.zeros(len(self.variances), bool)
-        resolved[: len(self.coef)] = self.seen.diagonal() > _PINNED
+        pinned = np.zeros(len(self.variances), bool)
+        pinned[: len(self.coef)] = self.seen.diagonal() > _PINNED
         # Two degrees, since an even or odd curve has only every other term.
-        earlier = self.variances[np.maximum(np.arange(len(resolved)) - 2, 0)]
-        return np.where(resolved, self.variances, np.maximum(self.variances, earlier))
+        earlier = self.variances[np.maximum(np.arange(len(pinned)) - 2, 0)]
+        return np.where(pinned, self.variances, np.maximum(self.variances, earlier))
 
     def wants_more(self, max_degree: int) -> bool:
         """Whether the choice lies past `max_degree`, or the basis ends before the signal does."""
@@ -146,7 +147,7 @@ def weigh(fits: "Fits", seen: Floats, spectrum: Floats) -> Blend:
     beyond = (fits.sample.points - spectrum.sum()) / spare if spare else 1.0
     (left, freedom), ceilings = unexplainable(fits, beyond), ceiling(fits)
     squares = fits.coef_by_draw**2 / spectrum[:, None]
-    squares[0] = left + _LEAST_MISFIT  # the constant term is free, so this takes its place
+    squares[0] = left + _LEAST_MISFIT  # the constant is free, so its row holds the misfit
     squares /= ceilings
     margin = np.exp(2 * _NEGLIGIBLE / freedom)
     priors, factors, limits = _contenders(seen, spectrum, squares, freedom, margin)

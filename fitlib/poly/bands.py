@@ -49,7 +49,8 @@ def band(
         margin *= _MARGIN
     variance += (scatter / margin) ** 2
     half = np.sqrt(variance, out=variance)
-    half *= -stdtrit(curve.freedom, (1 - level) / 2) * margin
+    # A damped fit can leave a fraction of one residual, for which the quantile would be absurd.
+    half *= -stdtrit(max(curve.freedom, 1), (1 - level) / 2) * margin
     half *= curve.sample.scale
     centre *= curve.sample.scale
     centre += curve.sample.y_axis.origin
@@ -75,7 +76,8 @@ def _with_choice(
 def _variance(basis: Basis, size: int, of_table: Callable[[Floats], Floats], t: Floats) -> Floats:
     """A variance at `t`, which `of_table` finds from a table of the first `size` polynomials.
 
-    It is itself a polynomial, so it is quicker to interpolate it from a few points.
+    It is itself a polynomial, so it is quicker to interpolate it from a few points. But
+    outside the interval, or where it is small, that would magnify rounding.
     """
 
     def directly(t: Floats) -> Floats:
@@ -86,6 +88,6 @@ def _variance(basis: Basis, size: int, of_table: Callable[[Floats], Floats], t: 
         known, series = directly(nodes), chebyshev(len(nodes))
         coef = series.table(nodes, len(nodes)) @ known
     variance = series.evaluate(t.copy(), coef, 1 / len(nodes))
-    rounded = np.flatnonzero(~(variance > _SOUND * known.max()))
+    rounded = np.flatnonzero(~(variance > _SOUND * known.max()) | (np.abs(t) > 1))
     variance[rounded] = directly(t[rounded])
     return variance

@@ -74,7 +74,9 @@ def inferred(fits: Fits, posterior: Posterior) -> Curve:
     """The posterior mean as a curve."""
     (mean, root, seen), belief = posterior, fits.belief
     rss = belief.tail + _square(belief.coef - mean @ seen)
-    terms, unit = _square(root.T @ seen / np.sqrt(belief.spectrum)), math.sqrt(fits.sample.points)
+    # Each term counts in full, less the share of its prior variance that the points have left.
+    terms = len(mean) - _square(root[1:] / np.sqrt(belief.variances[1 : len(mean), None]))
+    unit = math.sqrt(fits.sample.points)
     return _with_noise(fits, legendre(len(mean)), mean / unit, root / unit, rss, terms, damped=True)
 
 

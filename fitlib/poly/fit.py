@@ -4,7 +4,7 @@
 
 1. `sample.read_sample` checks and scales the data.
 2. `fits.fit_all` fits every degree, in the basis of `arnoldi`. With noise="auto", `noise.separate`
-   does so after it has dealt with wild points and correlated noise.
+   does so, deals with wild points and correlated noise, and fits again.
 3. `Fits.choose` takes a degree, by one of the classical `rules` or by `auto`, whose prior gets a
    second look if x is `crowded`. `auto` runs when `Fits.belief` is first read, often in step 2.
 4. `curve.least_squares` makes the result, or `curve.damped` does where no degree is good enough.
@@ -122,8 +122,8 @@ class PolyFit:
         that were too faint to keep. So we take the posterior behind the "auto" rule (see
         `polyfit`), with its prior variances doubled. The squared standard error becomes the
         larger of the textbook and posterior variances, plus the squared distance from the fit to
-        the posterior mean; the band then gets a margin of 15%. Terms that the points do not
-        determine may be as large as those two degrees lower, which widens the band across a gap.
+        the posterior mean; the band then gets a margin of 15%. Terms that the points hardly
+        see may be as large as those two degrees lower, which widens the band across a gap.
         These allowances were set by simulation, for smooth curves. Under a drift each coefficient
         has its own variance, and the margin grows as the independent residuals get fewer. Expect
         less coverage at a kink, outside the range of x, and where the points are too few to show
@@ -261,8 +261,8 @@ def polyfit(
         The safety factor of "discrepancy", which takes the first degree whose RMS residual is at
         most tau × sigma.
     max_degree : int, optional
-        The highest degree to try; by default 100, or as many as the distinct x allow. No degree
-        may pass 500, nor points × (degree + 1) pass 10⁹.
+        The highest degree to try; by default 100, or less if the distinct x allow no more. No
+        degree may pass 500, nor points × (degree + 1) pass 10⁹.
 
     Returns
     -------
@@ -287,11 +287,11 @@ def polyfit(
     swing between them. The result is then the inferred curve itself, in which the terms that the
     points do not determine are damped. Its degree can pass the number of points.
 
-    **Wild points** lie five or more standard deviations from what the others predict, and further
-    where the noise is skewed or locally large. Up to one point in eight is set aside, in runs of up
-    to ten. So is a code such as −999, in runs of any length, and an x so remote that no polynomial
-    can reach it and still follow the rest. A first or last point is kept if its neighbours show the
-    start of a decay.
+    **Wild points** lie five or more standard deviations from what the others predict (four at an
+    end), and further where the noise is skewed or locally large. Up to one point in eight is set
+    aside, in runs of up to ten. So is a code such as −999, in runs of any length, and an x so
+    remote that no polynomial can reach it and still follow the rest. A first or last point is kept
+    if its neighbours show the start of a decay.
 
     **Correlated noise.** A cycle that repeats seven times or more is noise, unless the data show
     little else and a polynomial can follow it. So is a drift whose memory is under a tenth of the

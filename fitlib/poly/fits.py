@@ -17,10 +17,8 @@ from fitlib.poly.sample import Sample, positive
 USUAL_MAX_DEGREE = 100
 MAX_DEGREE = 500
 MAX_WORK = 10**9  # points × (degree + 1)
-_LAST_TERMS, _SPENT = (
-    10,
-    2.5,
-)  # so many terms of white noise seldom have this many times its variance
+_LAST_TERMS = 10  # the coefficients that are tested for signal
+_SPENT = 2.5  # their mean square, over the noise's variance, seldom passes this if they hold none
 
 
 @dataclass(eq=False)

@@ -106,3 +106,41 @@ def test_peaks_far_above_white_noise_are_seldom_a_drift():
     peaks = sum(np.exp(-(((x - centre) / 0.07) ** 2)) for centre in (-0.6, -0.1, 0.3, 0.75))
     fits = [fitlib.polyfit(x, peaks + 0.15 * white(150, seed)) for seed in range(10)]
     assert sum(fit.correlation != 0 for fit in fits) <= 1
+
+
+@pytest.mark.parametrize("points", [9, 12, 15])
+def test_a_gross_point_among_few_is_not_interpolated(points):
+    x, found = np.arange(points, dtype=float), 0
+    for rng in map(np.random.default_rng, range(20)):
+        y = np.r_[x[:-1] + rng.normal(0, 0.1, points - 1), -999]
+        found += list(fitlib.polyfit(x, y).outliers) == [points - 1]
+    assert found >= 18
+
+
+def test_replicates_at_an_end_judge_each_other():
+    x = np.repeat(np.arange(20.0), 5)
+    for rng in map(np.random.default_rng, range(10)):
+        y = np.sqrt(x) + rng.normal(0, 0.01, len(x))
+        y[0] = 20
+        assert list(fitlib.polyfit(x, y).outliers) == [0]
+
+
+@pytest.mark.parametrize(
+    ("x", "curve"),
+    [
+        (np.arange(200) % 20.0, lambda x: 1.0 * (x > 9.5)),
+        (np.geomspace(1e-6, 1, 50), lambda x: np.exp(-30 * x)),
+        (np.geomspace(1e-3, 1, 20), np.sqrt),
+    ],
+)
+def test_a_damped_fit_to_exact_data_has_a_band_on_their_scale(x, curve):
+    low, high = fitlib.polyfit(x, curve(x)).band(x.mean())
+    assert 0 <= high - low < 10
+
+
+def test_a_band_outside_the_points_is_not_interpolated(monkeypatch):
+    x = np.r_[np.linspace(0, 1, 19), 50]
+    fit = fitlib.polyfit(x, np.sin(6 * x / 50))
+    quick = fit.band([-10, 100])
+    monkeypatch.setattr("fitlib.poly.bands._SOUND", np.inf)
+    np.testing.assert_allclose(quick, fit.band([-10, 100]), rtol=1e-6)

@@ -102,10 +102,16 @@ def separate(sample: Sample, top: int, degree: int | None) -> tuple[Fits, Noise]
 
 
 def _is_polynomial(fits: Fits, degree: int | None) -> bool:
-    """Whether the degree given, or else that of "auto", leaves no noise to examine."""
+    """Whether the degree given, or else that of "auto", leaves no noise to examine.
+
+    A degree that "auto" takes through every point proves nothing: one of them may be wild.
+    """
     if not fits.is_exact(fits.top):
         return False
-    return fits.is_exact(int(fits.belief.degree[0]) if degree is None else min(degree, fits.top))
+    if degree is not None:
+        return fits.is_exact(min(degree, fits.top))
+    chosen = int(fits.belief.degree[0])
+    return chosen < fits.sample.points - 1 and fits.is_exact(chosen)
 
 
 def _deepened(fits: Fits, depth: int) -> Fits:

@@ -31,6 +31,7 @@ _POINTS_A_STRAY = 20  # one stray x is allowed at each end, and one more for so 
 _MISSED = 0.3  # the correlation between neighbouring residuals of a curve that misses the points
 _POINTS_A_RUN = 10  # among few points, a run of over one in this many is a feature of the curve
 _POINTS_AN_END = 16  # one more point at each end is suspected for so many, leaving most to fit
+_REPLICATES = 3  # so many points at one x can judge each other, even at an end
 _ROUNDS = 6  # the verdict nearly always stands after two or three
 
 
@@ -100,13 +101,16 @@ def _suspects(fits: Fits, order: Order, most: int) -> Mask:
     y -= fits.basis.evaluate(t, np.sum([q @ smooth[part] for part, q in columns], axis=0), 1.0)
     distance = np.abs(y - median_filter(y, 2 * reach + 1, mode="mirror")) * weights
     step = ranked(np.abs(np.diff(y)) * np.minimum(weights[1:], weights[:-1]), 0.5)
-    left = np.sqrt(fits.rss[-1, 0] / max(points - fits.top - 1, 1))  # less, if the steps are curve
-    if reach == LONGEST_RUN and distance.max() < _CALM * min(step, left):
+    # The top degree's typical residual is less than a step where the curve is steep.
+    scatter = np.sqrt(fits.rss[-1, 0] / max(points - fits.top - 1, 1))
+    if reach == LONGEST_RUN and distance.max() < _CALM * min(step, scatter):
         return np.zeros(points, bool)
     suspect = distance > max(_SUSPECT * step, ranked(distance, 1 - most / points))
     # Mirrored, a run at an end counts twice.
     ends = min(1 + points // _POINTS_AN_END, LONGEST_RUN // 2)
-    suspect[:ends] = suspect[-ends:] = True
+    for end in (np.arange(ends), np.arange(points - ends, points)):
+        replicates = t.searchsorted(t[end], "right") - t.searchsorted(t[end])
+        suspect[end[replicates < _REPLICATES]] = True
     return suspect
 
 
