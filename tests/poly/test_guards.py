@@ -120,9 +120,9 @@ def test_a_gross_point_among_few_is_not_interpolated(points):
 def test_replicates_at_an_end_judge_each_other():
     x = np.repeat(np.arange(20.0), 5)
     for rng in map(np.random.default_rng, range(10)):
-        y = np.sqrt(x) + rng.normal(0, 0.01, len(x))
-        y[0] = 20
-        assert list(fitlib.polyfit(x, y).outliers) == [0]
+        y = (x > 9.5) + rng.normal(0, 0.01, len(x))
+        y[-1] = 20
+        assert list(fitlib.polyfit(x, y).outliers) == [99]
 
 
 @pytest.mark.parametrize(
