@@ -59,7 +59,7 @@ def filled(run: Run) -> Data:
     """The data, with the model's values in their gaps."""
     data = run.data
     assert data.gaps
-    guesses = data.norm * run.terms.in_gaps.sum(axis=0)
+    guesses = data.norm * run.terms.fill
     values = data.values.copy()
     values[data.gaps.cells] = guesses
     return Data(values, None, data.axes, math.sqrt(data.norm**2 + sum_of_squares(guesses)))

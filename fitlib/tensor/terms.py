@@ -29,7 +29,7 @@ _SINGULAR = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """A model of `data` that leaves `error`. Each measure has an entry for each term."""
+    """A model of `data` that leaves `error`. Each measure but `fill` has an entry a term."""
 
     data: Data
     stack: Floats
@@ -44,15 +44,20 @@ class Terms:
         """The squared norm, as a share of the data's."""
         return self._grams.diagonal(0, 1, 2).prod(axis=0)
 
+    @property
+    def fill(self) -> Floats:
+        """The model's value in each missing cell."""
+        return self._in_gaps[0]
+
     @cached_property
-    def in_gaps(self) -> Floats:
-        """The value in each missing cell: (terms, cells)."""
+    def _in_gaps(self) -> tuple[Floats, Floats]:
+        """`fill`, and each term's square there. Terms by cells can outweigh the tensor itself."""
         assert self.data.gaps
         first, *others = self.data.gaps.columns
         values = self.stack.take(first, axis=1)
         for columns in others:
             values *= self.stack.take(columns, axis=1)
-        return values
+        return values.sum(axis=0), np.einsum("rc,rc->r", values, values)
 
     @cached_property
     def observed_squares(self) -> Floats:
@@ -61,7 +66,7 @@ class Terms:
         if gaps is None:
             return self.squares
         if gaps.few:
-            return self.squares - np.einsum("rc,rc->r", self.in_gaps, self.in_gaps)
+            return self.squares - self._in_gaps[1]
         factors = self.data.unstack(self.stack**2)
         return contract(gaps.mask, [factors[mode] for mode in self.data.axes])
 

@@ -200,7 +200,7 @@ def _iterate(
     """Subspace iteration. Returns directions as rows, the slabs in them, and their spectrum."""
     rows = guess[: rank + _FIRST_SPARE + rank // _TERMS_A_SPARE]
     for passes in range(1, most + 1):
-        basis = lapack.dorgqr(*lapack.dgeqrf(rows.T)[:2])[0].T  # QR, at a third of the cost
+        basis = lapack.dorgqr(*lapack.dgeqrf(rows.T)[:2])[0].T  # NumPy's QR has more overhead
         small = _project(slabs, basis)
         spectrum = _spectrum(slabs, small, total)
         if passes == most or spectrum.suffices(rank, passes):

@@ -1,4 +1,4 @@
-"""The turnings of the search, with their thresholds. `route` has the map, in the same order."""
+"""The turnings of the search, with their thresholds. `route` has the map."""
 
 from dataclasses import replace
 from functools import partial

@@ -52,7 +52,7 @@ def compressed_with_gaps(whole: Task) -> tuple[Compression, Run]:
         guess = free.converge(start, 1)
         compression, first = compressed(whole, filled(guess), guess=guess)
         start = expanded(free, compression, first)
-        misfit = sum_of_squares(start.terms.in_gaps.sum(axis=0) - guess.terms.in_gaps.sum(axis=0))
+        misfit = sum_of_squares(start.terms.fill - guess.terms.fill)
         if when.fill_holds(misfit, start, compression.leaves_noise(first)):
             return replace(compression, in_gaps=misfit), first
     return replace(compression, white=False), first
