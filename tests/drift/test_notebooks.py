@@ -22,3 +22,10 @@ def test_a_notebook_is_in_the_book_and_holds_nothing_of_its_machine(path):
         assert output.get("name") != "stderr"
         text = output.get("text", "") + output.get("data", {}).get("text/plain", "")
         assert not re.search(r"site-packages|/home/|/Users/|0x[0-9a-f]{8}", text)
+
+
+@pytest.mark.parametrize("path", notebooks(), ids=lambda path: path.stem)
+def test_no_computed_number_can_start_a_list(path):
+    """Markdown makes a list of a line that starts with "1.", even inside a paragraph."""
+    source = "\n".join(cell.source for cell in nbformat.read(path, as_version=4).cells)
+    assert re.findall(r"^ *\{\{[^:}]+(?::,?(?:\.0f|d|g))?\}\}[.)]\s.*", source, re.M) == []
