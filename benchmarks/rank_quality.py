@@ -155,10 +155,12 @@ def main() -> None:
     _row("All", everything)
 
     cases = [draw(seed) for draw, _ in KINDS.values() for seed in range(20_000, 20_010)]
-    moved = sum(len(set(_by_seed(X, rank + 1))) > 1 for X, rank in cases)
+    moved = sum(len({scan.rank for scan in _by_seed(X, rank + 1)}) > 1 for X, rank in cases)
     print(f"\nThree seeds gave different ranks on {moved} of {len(cases)} tensors.\n")
 
-    print("| Measured tensor | Ranks from three seeds | Seconds a scan |\n|---|--:|--:|")
+    print(
+        "| Measured tensor | Ranks and doubts, from three seeds | Seconds a scan |\n|---|--:|--:|"
+    )
     kinetic = load_kinetic()
     for name, X, nonneg in [
         ("Kinetic", np.where(kinetic.missing_values_position, np.nan, kinetic.tensor), False),
@@ -166,12 +168,12 @@ def main() -> None:
         ("Serology", load_covid19_serology().tensor, False),
     ]:
         began = time.perf_counter()
-        ranks = _by_seed(X, 6, nonneg)
+        ranks = [(scan.rank, scan.mixed) for scan in _by_seed(X, 6, nonneg)]
         print(f"| {name} | {ranks} | {(time.perf_counter() - began) / len(ranks):.1f} |")
 
 
-def _by_seed(X: Floats, max_rank: int, nonneg: bool = False) -> list[int]:
-    return [fitlib.choose_rank(X, max_rank, nonneg=nonneg, rng=seed).rank for seed in range(3)]
+def _by_seed(X: Floats, max_rank: int, nonneg: bool = False) -> list[fitlib.RankScan]:
+    return [fitlib.choose_rank(X, max_rank, nonneg=nonneg, rng=seed) for seed in range(3)]
 
 
 def _row(name: str, outcomes: list[tuple[bool, bool, bool]]) -> None:

@@ -62,6 +62,8 @@ def jobs() -> Iterator[Job]:
     yield _few_gaps("1%", (30, 28, 26, 24), 8, 5242)
     yield _few_gaps("1%", (50, 50, 50), 100, 1250)
     yield _few_gaps("1%, collinear, 0.1% noise", (90, 60, 110), 10, 5940, 0.001, cosine=0.9)
+    yield _few_gaps("1%, sizes 1 to 20, 0.3% noise", (96, 88, 54), 15, 4561, 0.003, spread=0.05)
+    yield _few_gaps("1%, collinear, 30% noise", (99, 109, 59), 19, 6366, 0.3, cosine=0.9)
 
     yield _scan((12, 11, 10), 3, 6)
     yield _scan((30, 40, 25), 4, 5)

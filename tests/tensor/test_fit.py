@@ -172,6 +172,15 @@ def test_terms_do_not_run_away_under_masked_scatter():
         assert agreement(fitlib.cp(X, 4), (None, factors)) > 0.95
 
 
+def test_scores_undo_the_shrinking_of_a_slice_that_is_nearly_all_missing():
+    X, factors = planted(1, (50, 40, 30), 3, 0.02)
+    X[3][np.random.default_rng(1).random(X.shape[1:]) < 0.95] = np.nan
+    fit, free = fitlib.cp(X, 3), fitlib.als(X, 3, start=factors)
+    size = np.linalg.norm(free.factors[0][3] * free.weights)
+    assert np.linalg.norm(fit.factors[0][3] * fit.weights) / size == pytest.approx(0.99, abs=0.005)
+    assert np.linalg.norm(fit.scores(X[3])) / size == pytest.approx(1, abs=0.001)
+
+
 @pytest.mark.parametrize("noise", [0.0, 0.01, 0.3])
 def test_missing_fibres_hardly_raise_the_error(noise):
     X, factors = planted(6, (10, 20, 15), 3, noise)
