@@ -44,8 +44,9 @@ HARD: dict[str, Kind] = {
 KNOTTY: dict[str, Kind] = {
     "20×25×15, rank 30, sizes 1 to 10": ((20, 25, 15), 30, 0.02, {"spread": 0.1}),
     "40×30×35, rank 50, sizes 1 to 5": ((40, 30, 35), 50, 0.1, {"spread": 0.2}),
+    "13×16×15, rank 21, sizes 1 to 25": ((13, 16, 15), 21, 0.015, {"spread": 0.04}),
 }
-"""Unequal terms at a rank above the sides, where two terms often share the work of one."""
+"""Unequal terms at a rank above the sides, where a few terms often do the work of one fewer."""
 
 LIKE_TERMS = [((60, 50, 70), 20, 6), ((40, 40, 40), 12, 4), ((30, 25, 20), 10, 5)]
 """Shapes, their terms, and ranks that are too low for them."""

@@ -89,6 +89,7 @@ def _kind(shape: tuple[int, ...], terms: int, noise: float, **options: Any) -> A
 
 
 _LIKE_TERMS = _kind((40, 40, 40), 20, 0.05)
+_KNOTTY = _kind((14, 14, 14), 20, 0.02, spread=0.03)
 
 FOR_QUALITY = [
     Route("conditions.compressible", _never, _kind((25, 20, 15), 7, 1e-8, spread=1e-6), 7, seeds=2),
@@ -98,12 +99,12 @@ FOR_QUALITY = [
     Route(
         "conditions.thinly_observed", _never, _kind((30,) * 3, 3, 0.01, missing=0.972), 3, seeds=8
     ),
-    Route("conditions.is_stuck", _never, _kind((16, 15, 14), 5, 1e-6, spread=1e-5, missing=0.3), 5),
+    Route("conditions.is_stuck", _never, _kind((16, 15, 14), 7, 1e-7, spread=1e-6, missing=0.3), 7),
     Route("conditions.has_spare_terms", _never, _kind((6, 6, 6), 2, 0.0), 4, arbitrary_terms),
     Route("conditions.cancels", _never, no_best_fit, 2, not_diverging, seeds=8),
-    Route("conditions.has_a_knot", _never, _kind((20, 25, 15), 30, 0.02, spread=0.1), 30, seeds=20),
+    Route("conditions.has_a_knot", _never, _KNOTTY, 20, seeds=6),
     Route("route.renew", lambda task, run: run, _LIKE_TERMS, 3, seeds=8),
-    Route("exchange._pruned", lambda task, run, number: run, _LIKE_TERMS, 3, seeds=8),
+    Route("exchange._pruned", lambda task, run, number: run, _KNOTTY, 20, seeds=6),
 ]
 
 FOR_SPEED = [

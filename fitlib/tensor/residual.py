@@ -8,7 +8,7 @@ from fitlib._checks import Floats
 from fitlib.tensor import noise
 from fitlib.tensor._kernels.driver import ROUNDING
 from fitlib.tensor.data import Data, sum_of_squares
-from fitlib.tensor.diagnostics import to_tensor
+from fitlib.tensor.diagnostics import contract_others, to_tensor
 from fitlib.tensor.run import Run
 
 _SAMPLE = 2**14
@@ -26,7 +26,7 @@ def holds_signal(run: Run) -> bool:
     if data.gaps:
         seen = int(np.count_nonzero(data.gaps.seen.transpose(data.positions)[cells]))
     rest = Data(values, None, tuple(range(values.ndim)), math.sqrt(sum_of_squares(values)))
-    start = rest.stack(further_term(Run.begin(rest, np.zeros((0, sum(rest.shape))))))
+    start = rest.stack(_leading(values))
     left = Run.begin(rest, start).advance(rest.problem(), _SWEEPS, _TOL).error
     fitted = len(run.stack) if values.size == data.values.size else 0
     taken = noise.strength(1.0, max(left, ROUNDING), values.shape, seen, fitted + 1)
@@ -35,15 +35,15 @@ def holds_signal(run: Run) -> bool:
 
 
 def further_term(run: Run) -> list[Floats]:
-    """A guess at what a model has missed: its residual's fibres through a large cell."""
+    """A guess at what a model has missed, as a factor of one column for each mode."""
     cells = _sample(run.data)
-    sizes = np.abs(_residual(run.data, run.stack, cells))
-    peak = np.unravel_index(sizes.argmax(), sizes.shape)
-    at = [slice(k * part.step, k * part.step + 1) for k, part in zip(peak, cells, strict=True)]
-    return [
-        _unit(_residual(run.data, run.stack, (*at[:mode], slice(None), *at[mode + 1 :])))
-        for mode in range(len(at))
-    ]
+    term = _leading(_residual(run.data, run.stack, cells))
+
+    def whole(mode: int) -> Floats:
+        values = _residual(run.data, run.stack, (*cells[:mode], slice(None), *cells[mode + 1 :]))
+        return _unit(contract_others(values, term, mode))
+
+    return [whole(mode) if part.step > 1 else term[mode] for mode, part in enumerate(cells)]
 
 
 def leftover(run: Run) -> Data:
@@ -63,6 +63,21 @@ def filled(run: Run) -> Data:
     values = data.values.copy()
     values[data.gaps.cells] = guesses
     return Data(values, None, data.axes, math.sqrt(data.norm**2 + sum_of_squares(guesses)))
+
+
+def _leading(values: Floats) -> list[Floats]:
+    """The strongest direction in the shortest mode, then in the next of what lies along that one.
+
+    Sweeps from a random start, or from the largest cell, often miss a term well above the noise.
+    """
+    modes = sorted(range(values.ndim), key=values.shape.__getitem__)
+    rest, vectors = values.transpose(modes), {}
+    for mode in modes[:-1]:
+        matrix = rest.reshape(values.shape[mode], -1)
+        vectors[mode] = np.linalg.eigh(matrix @ matrix.T)[1][:, -1:]
+        rest = vectors[mode].T @ matrix
+    vectors[modes[-1]] = _unit(rest)
+    return [vectors[mode] for mode in range(values.ndim)]
 
 
 def _unit(fibre: Floats) -> Floats:

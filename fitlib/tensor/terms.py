@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fitlib._checks import Floats
 from fitlib.tensor import noise
@@ -23,13 +24,16 @@ OPPOSED = CANCELLING - 1
 TINY = 1e-300
 """Added to a divisor that is zero for a term that has vanished."""
 
+_SUSPECTS = 8
+"""Terms that do one another's work come in threes or fours, and are seldom beyond so many."""
+
 _SINGULAR = 1e-12
 """Added to the diagonal of a matrix of cosines, so that dependent terms leave it invertible."""
 
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """A model of `data` that leaves `error`. Each measure but `fill` has an entry a term."""
+    """A model of `data` that leaves `error`. Most measures have an entry for each term."""
 
     data: Data
     stack: Floats
@@ -107,6 +111,18 @@ class Terms:
         outside = _outside(np.concatenate([self.cosines, remaining]))
         return (outside[:modes] * outside[modes:]).max(axis=0)
 
+    @cached_property
+    def suspects(self) -> NDArray[np.intp]:
+        """The two terms with least of their own, and those that lie most in the planes of the two.
+
+        There are no more of them than two modes have room to tell apart.
+        """
+        pair = self.own_shares.argsort()[:2]
+        rows = self.cosines[:, pair]
+        between = rows[..., pair] + _SINGULAR * np.eye(len(pair))
+        in_planes = (rows * np.linalg.solve(between, rows)).sum(axis=(0, 1))
+        return (-in_planes).argsort()[: min(_SUSPECTS, sorted(self.data.shape)[-2])]
+
     @property
     def own_parts(self) -> Floats:
         """The same, as a share of the data's square."""
@@ -118,10 +134,15 @@ class Terms:
         freedom = self.data.observed - len(self.stack) * noise.parameters(self.data.shape)
         return max(self.error, ROUNDING) ** 2 / max(freedom, 1)
 
+    @property
+    def by_noise(self) -> float:
+        """The most that a term can take from such noise."""
+        return self.variance * noise.reach(self.data.shape)
+
     @cached_property
     def margin(self) -> float:
-        """The least useful term's own part, over the most that a term can take from the noise."""
-        return float(self.own_parts.min()) / (self.variance * noise.reach(self.data.shape))
+        """The least useful term's own part, over that."""
+        return float(self.own_parts.min()) / self.by_noise
 
 
 def _outside(cosines: Floats) -> Floats:

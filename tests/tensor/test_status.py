@@ -10,6 +10,7 @@ from fitlib import Status
 from fitlib.tensor.data import prepare
 from fitlib.tensor.determined import unknown_cells
 from fitlib.tensor.diagnostics import khatri_rao, to_tensor
+from fitlib.tensor.residual import holds_signal
 from fitlib.tensor.run import Run
 from fitlib.tensor.status import judge
 
@@ -158,3 +159,15 @@ def test_a_negative_term_in_non_negative_data_suggests_nonneg():
     assert "every score of term 2 is negative. Try cp with nonneg=True" in repr(fitlib.cp(X, 2))
     assert not fitlib.cp(X, 2, nonneg=True).notes
     assert not fitlib.cp(-X, 2).notes
+
+
+@pytest.mark.parametrize("shape", [(40, 30, 35), (200, 12, 9), (14, 12, 10, 9)])
+def test_a_term_of_a_twentieth_of_the_residual_is_seen(shape):
+    """Sweeps from the residual's largest cell seldom find it."""
+
+    def seen(seed, noise):
+        data = prepare(planted(seed, shape, 1, noise)[0])
+        return holds_signal(Run.begin(data, np.zeros((0, sum(shape)))))
+
+    assert all(seen(seed, 19**0.5) for seed in range(10))
+    assert not any(seen(seed, 1e3) for seed in range(10))

@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from fitlib.tensor.data import Data
 from fitlib.tensor.determined import mostly_hidden
 from fitlib.tensor.residual import holds_signal
@@ -40,8 +42,8 @@ _SWOLLEN = 2
 _KEPT = 0.9
 """A term is still the same if its squared congruence with its start is above this."""
 
-_KNOT = 0.5
-"""A term in a knot has less than this share of its own. Unrelated terms have about 0.8."""
+_KNOT = 0.05
+"""Unit vectors are nearly dependent if a unit mixture of them has a squared length below this."""
 
 _NEARLY_EXACT, _STUCK_EXACT, _FAINT = 1e-8, 1e-4, 1e-3
 """A fit may be exact but for spare terms if it ends below the first error, or is stuck below the
@@ -108,6 +110,11 @@ def wastes_a_term(run: Run) -> bool:
     return run.largest_term < _SWOLLEN and run.terms.margin < CLEAR
 
 
+def only_wastes_a_term(run: Run) -> bool:
+    """Whether that is so, and the residual holds nothing for such a term to find."""
+    return wastes_a_term(run) and not holds_signal(run)
+
+
 def only_overfits(run: Run) -> bool:
     """Whether a run has ended with a term to spare, and nothing left for that term to find."""
     return run.met and run.terms.margin < CLEAR and not holds_signal(run)
@@ -154,8 +161,10 @@ def all_agree(runs: list[Run]) -> bool:
 
 
 def has_a_knot(run: Run) -> bool:
-    """Whether some term has so little of its own that it may share one term's work with another."""
-    return bool(run.terms.own_shares.min() < _KNOT)
+    """Whether the terms with least of their own have nearly dependent vectors in every mode."""
+    suspects = run.terms.suspects
+    cosines = run.terms.cosines[:, suspects][..., suspects]
+    return bool(np.linalg.eigvalsh(cosines)[:, 0].max() < _KNOT)
 
 
 def cancels(run: Run) -> bool:

@@ -1,7 +1,7 @@
 """Leave a local minimum by exchanging terms, where a new start would throw the good ones away.
 
 In most local minima a term is missing, and another is wasted. The wasted one fits noise, or doubles
-a second term, or is tied up with one in a *knot*: a pair that does the work of one term and a bit.
+a second term, or is tied up in a *knot*: a few terms whose sum needs one term fewer.
 If instead the data hold more terms than the rank, any choice among them is a local minimum.
 """
 
@@ -11,11 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from fitlib.tensor.data import prepare
+from fitlib.tensor.diagnostics import to_tensor
 from fitlib.tensor.residual import further_term, holds_signal, leftover
 from fitlib.tensor.run import Run
 from fitlib.tensor.search import conditions as when
+from fitlib.tensor.search.compress import compress
 from fitlib.tensor.search.restarts import MAX_STARTS, Task
-from fitlib.tensor.search.start import feasible
+from fitlib.tensor.search.start import algebraic_start, feasible
 from fitlib.tensor.terms import CLEAR, TINY
 
 _ROUGH = 0.01
@@ -29,7 +32,7 @@ _GROW, _SHRINK = 6, 2
 
 _WEAK, _LIKE, _UNLIKE = 3, 0.5, 0.05
 """Terms are added until so many have gained less than the first share of the weakest that was held,
-or one has gained less than the second."""
+or one has gained less than the second, or than it could from noise."""
 
 _MOST_TIMES, _MOST_MORE = 2, 12
 """Nor does the model grow beyond so many times its rank, plus so many terms."""
@@ -63,10 +66,10 @@ def mended(task: Task, run: Run) -> Run:
     for number in range(task.rank):
         if run.exact or not holds_signal(run):
             break
-        suspects, goal = run.terms.own_shares.argsort(), (1 - _ROUGH) * run.error
-        trial = _replaced(rough, run, suspects[:1], number)
+        goal = (1 - _ROUGH) * run.error
+        trial = _replaced(rough, run, run.terms.own_shares.argmin(), number)
         if trial.error > goal and when.has_a_knot(run):
-            trial = _replaced(rough, run, suspects[:2], number)
+            trial = _pruned(rough, run, number)
         if trial.error > goal:
             break
         run = trial
@@ -99,34 +102,62 @@ def with_more(task: Task, run: Run, number: int) -> Run:
 def _exchanges(task: Task, run: Run, number: int) -> Iterator[Run]:
     """Runs that might do better than this one, cheapest first."""
     yield _replaced(task, run, run.terms.own_parts.argmin(), number)
-    if not when.wastes_a_term(run):
+    if not when.only_wastes_a_term(run):
         yield _pruned(task, run, number)
-    if when.has_a_knot(run):
-        yield _replaced(task, run, run.terms.own_shares.argsort()[:2], number)
 
 
-def _replaced(task: Task, run: Run, terms: Any, number: int) -> Run:
-    """Drop some terms. Once the others have closed ranks, fresh ones find what is missing."""
-    run = _without(run, terms)
-    while len(run.stack) < task.rank:
-        run = with_more(task, task.converge(run, _CLOSE_RANKS), number)
-    return task.converge(run)
+def _replaced(task: Task, run: Run, term: Any, number: int) -> Run:
+    """Drop a term. Once the others have closed ranks, a fresh one finds what is missing."""
+    fewer = task.converge(_without(run, term), _CLOSE_RANKS)
+    return task.converge(with_more(task, fewer, number))
 
 
 def _pruned(task: Task, run: Run, number: int) -> Run:
-    """Add a few terms, and drop as many of the least useful: idle ones first.
+    """Add a few terms, and drop as many.
 
-    A single fresh term seldom finds the strongest that was left out.
+    A single fresh term seldom finds the strongest that was left out. And a knot bends to fit what
+    is missing, so it shows plainly only once that has been added.
     """
     weakest, weak = run.terms.losses.min() + TINY, 0
     while weak < _WEAK and len(run.stack) < _MOST_TIMES * task.rank + _MOST_MORE:
         before, run = run.error, task.converge(with_more(task, run, number), _GROW)
-        gain = (before**2 - run.error**2) / weakest
-        weak += _WEAK if gain < _UNLIKE else gain < _LIKE
+        gain = before**2 - run.error**2
+        if gain < max(_UNLIKE * weakest, run.terms.by_noise):
+            break
+        weak += gain < _LIKE * weakest
     while len(run.stack) > task.rank:
-        worth = run.terms.own_parts if run.terms.margin < CLEAR else run.terms.losses
-        run = task.converge(_without(run, worth.argmin()), _SHRINK)
+        run = task.converge(_with_fewer(task, run), _SHRINK)
     return task.converge(run)
+
+
+def _with_fewer(task: Task, run: Run) -> Run:
+    """A start with one term fewer: one out of a knot, or an idle one, or else the least useful."""
+    if when.has_a_knot(run) and (untied := _untied(task, run)):
+        return untied
+    worth = run.terms.own_parts if run.terms.margin < CLEAR else run.terms.losses
+    return _without(run, worth.argmin())
+
+
+def _untied(task: Task, run: Run) -> Run | None:
+    """Write the suspects' sum with one term fewer, unless dropping any term would cost less.
+
+    Sweeps seldom undo a knot, but the eigenproblem of a first start does.
+    """
+    suspects = run.terms.suspects
+    spans, coordinates = zip(*map(np.linalg.qr, run.data.unstack(run.stack[suspects])), strict=True)
+    total, rank = prepare(to_tensor((None, coordinates))), len(suspects) - 1
+    if not total.norm:
+        return None
+    compression = compress(total, rank, task.seed)
+    small = replace(task.unconstrained(compression.core), rank=rank)
+    if not (factors := algebraic_start(small.data, rank)):
+        return None
+    solved = small.converge(Run.begin(small.data, small.data.stack(factors)), _CLOSE_RANKS)
+    if (total.norm * solved.error) ** 2 > run.terms.losses.min():
+        return None
+    first, *others = map(np.matmul, spans, compression.expand(solved.stack))
+    loose = run.data.stack(feasible([total.norm * first, *others], task.nonneg))
+    return Run.begin(run.data, np.concatenate([_without(run, suspects).stack, loose]), run.error)
 
 
 def _without(run: Run, terms: Any) -> Run:

@@ -34,7 +34,7 @@ thinly_observed      starts terms on the cells' roots     terms fit a few large 
 is_stuck             starts again, a term at a time       weak terms are missed under gaps
 is_sound             makes no more dear starts            every fit pays for a contest
 all_agree            exchanges no terms                   small fits take far longer
-has_a_knot           exchanges two terms at once          weak terms are missed at a high rank
+has_a_knot           writes its terms with one fewer      weak terms are missed at a high rank
 cancels              watches the winner for longer        divergence goes unseen
 has_spare_terms      fits one term fewer, and adds zeros  an exact fit has arbitrary terms
 ===================  ===================================  =====================================
