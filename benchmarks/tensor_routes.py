@@ -5,7 +5,7 @@ sweeps' multiplications, so the figures do not depend on the machine.
 """
 
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -80,8 +80,8 @@ def _always(*arguments: Any) -> bool:
     return True
 
 
-def _zeros(run: Run) -> Data:
-    return replace(run.data, gaps=None)
+def _zeros(run: Run) -> nullcontext[Data]:
+    return nullcontext(replace(run.data, gaps=None))
 
 
 def _kind(shape: tuple[int, ...], terms: int, noise: float, **options: Any) -> Any:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fitlib._checks import Floats, whole_number
 from fitlib.tensor._kernels.layout import Gaps, Indices, Problem, read_only
-from fitlib.tensor._kernels.slabs import squares
+from fitlib.tensor._kernels.slabs import squares, zero_gaps
 from fitlib.tensor.gaps import NO_GAPS, Pattern
 from fitlib.tensor.inputs import Label, mode_number, read_tensor
 
@@ -199,12 +199,10 @@ def prepare(X: ArrayLike) -> Data:
         values = values.copy()
     gaps, scale, square = None, 1.0, sum_of_squares(values)
     if math.isnan(square):
-        missing = np.isnan(values)
-        gaps = Pattern(~missing, int(np.count_nonzero(missing)))
+        given, values, seen = read_only(values), np.empty(values.shape), np.empty(values.shape, bool)
+        square = zero_gaps(given.ravel(), values.ravel(), seen.ravel())
+        gaps = Pattern(seen, seen.size - int(np.count_nonzero(seen)))
         _require_observed(gaps, axes)
-        values = values.copy()
-        values[missing] = 0.0
-        square = sum_of_squares(values)
     if not 1 / _SAFE < square < _SAFE and values.any():
         scale = float(max(values.max(), -values.min()))
         if math.isinf(scale):

@@ -60,7 +60,12 @@ class Pattern:
     @cached_property
     def fibres(self) -> list[NDArray[np.bool_]]:
         """For each mode, whether each fibre along it has an observed cell."""
-        return [np.asarray(self.seen.any(mode)) for mode in range(self.seen.ndim)]
+        found = []
+        for mode in range(self.seen.ndim):
+            slices = np.moveaxis(self.seen, mode, 0)
+            found.append(slices[0].copy())
+            found[mode][~slices[0]] = slices[:, ~slices[0]].any(axis=0)  # the others are settled
+        return found
 
     @cached_property
     def has_empty_fibres(self) -> bool:
@@ -76,8 +81,10 @@ class Pattern:
     def _listed(self) -> Gaps:
         columns = self.columns.astype(np.uint32)
         counts = np.bincount(self.columns.ravel(), minlength=sum(self.seen.shape))
+        # NumPy's stable sort of short integers is a radix sort, and ten times as fast.
+        order = columns.astype(np.min_scalar_type(len(counts))).argsort(axis=1, kind="stable")
         return NO_GAPS._replace(
-            cells=columns.take(columns.argsort(axis=1).ravel(), axis=1),
+            cells=columns.take(order.ravel(), axis=1),
             bounds=np.cumsum(np.append(0, counts), dtype=np.uint64),
         )
 

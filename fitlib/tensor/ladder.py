@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -13,6 +14,7 @@ from fitlib.tensor.model import CPFit
 from fitlib.tensor.parallel import spread
 from fitlib.tensor.result import no_terms, result
 from fitlib.tensor.run import EXACT, Run
+from fitlib.tensor.search.conditions import has_few_gaps
 from fitlib.tensor.search.restarts import BRISK
 from fitlib.tensor.search.route import rival, search
 from fitlib.tensor.threads import calm_threads
@@ -78,6 +80,8 @@ def rivalled_fit(
     If `below`, a fit with one term fewer, is given, the first start adds a term to it.
     """
     bounds, start = data.checked_nonneg(nonneg), None
+    if has_few_gaps(data):  # the search writes in them, while other ranks may be at work
+        data = replace(data, values=data.values.copy())
     if below is not None:
         first, *others = below.factors
         stack = data.stack([first * (below.weights / data.scale / data.norm), *others])

@@ -1,6 +1,8 @@
 """Look in a model's residual for a term that it has missed."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -55,14 +57,19 @@ def leftover(run: Run) -> Data:
     )
 
 
-def filled(run: Run) -> Data:
-    """The data, with the model's values in their gaps."""
+@contextmanager
+def filled(run: Run) -> Iterator[Data]:
+    """The data, with the model's values in their gaps for the length of a block.
+
+    A copy would cost more than a sweep. Data with gaps are never the caller's own array, but
+    searches that run together must not share them.
+    """
     data = run.data
     assert data.gaps
     guesses = data.norm * run.terms.fill
-    values = data.values.copy()
-    values[data.gaps.cells] = guesses
-    return Data(values, None, data.axes, math.sqrt(data.norm**2 + sum_of_squares(guesses)))
+    data.values[data.gaps.cells] = guesses
+    yield Data(data.values, None, data.axes, math.sqrt(data.norm**2 + sum_of_squares(guesses)))
+    data.values[data.gaps.cells] = 0.0
 
 
 def _leading(values: Floats) -> list[Floats]:

@@ -50,7 +50,8 @@ def compressed_with_gaps(whole: Task) -> tuple[Compression, Run]:
     start = _rough_start(replace(free, tol=_GUESS_TOL))
     for _ in range(_FILLS):
         guess = free.converge(start, 1)
-        compression, first = compressed(whole, filled(guess), guess=guess)
+        with filled(guess) as complete:
+            compression, first = compressed(whole, complete, guess=guess)
         start = expanded(free, compression, first)
         misfit = sum_of_squares(start.terms.fill - guess.terms.fill)
         if when.fill_holds(misfit, start, compression.leaves_noise(first)):
@@ -69,8 +70,8 @@ def expanded(whole: Task, compression: Compression, run: Run) -> Run:
 
 def _rough_start(task: Task) -> Run:
     """A start from a core with zeros in the gaps, which a sweep on the observed cells forgets."""
-    data = task.data
-    if when.zeros_would_mislead(task):
-        single = replace(task, rank=1)
-        data = filled(single.converge(_rough_start(single)))
-    return expanded(task, *compressed(task, data, passes=1))
+    if not when.zeros_would_mislead(task):
+        return expanded(task, *compressed(task, task.data, passes=1))
+    single = replace(task, rank=1)
+    with filled(single.converge(_rough_start(single))) as complete:
+        return expanded(task, *compressed(task, complete, passes=1))

@@ -207,7 +207,8 @@ def _without_core(whole: Task) -> Run:
     # Sweeps are far cheaper without gaps. So put zeros in them, and then that model's values.
     run = on(replace(data, gaps=None), whole.draw(0))
     guess = whole.converge(Run.begin(data, run.stack, run.error), 1)
-    run = on(filled(guess), guess.stack)
+    with filled(guess) as complete:
+        run = on(complete, guess.stack)
     return whole.converge(Run.begin(data, run.stack, run.error))
 
 
