@@ -89,10 +89,9 @@ def _kind(shape: tuple[int, ...], terms: int, noise: float, **options: Any) -> A
 
 
 _LIKE_TERMS = _kind((40, 40, 40), 20, 0.05)
-_KNOTTY = _kind((14, 14, 14), 20, 0.02, spread=0.03)
+_KNOTTY = _kind((12, 12, 12), 17, 0.002, spread=0.01)
 
 FOR_QUALITY = [
-    Route("conditions.compressible", _never, _kind((25, 20, 15), 7, 1e-8, spread=1e-6), 7, seeds=2),
     Route("conditions.borne_out", _always, _kind((35, 25, 30), 5, 0.1, cosine=0.97), 5, seeds=16),
     Route("conditions.is_crowded", _never, _kind((40, 40, 40), 12, 0.05), 4, seeds=30),
     Route("conditions.has_empty_fibres", _never, partial(fluorescence, rank=4), 4, wrong_terms),
@@ -102,12 +101,13 @@ FOR_QUALITY = [
     Route("conditions.is_stuck", _never, _kind((16, 15, 14), 7, 1e-7, spread=1e-6, missing=0.3), 7),
     Route("conditions.has_spare_terms", _never, _kind((6, 6, 6), 2, 0.0), 4, arbitrary_terms),
     Route("conditions.cancels", _never, no_best_fit, 2, not_diverging, seeds=8),
-    Route("conditions.has_a_knot", _never, _KNOTTY, 20, seeds=6),
+    Route("conditions.may_be_knotted", _never, _KNOTTY, 17, seeds=2),
     Route("route.renew", lambda task, run: run, _LIKE_TERMS, 3, seeds=8),
-    Route("exchange._pruned", lambda task, run, number: run, _KNOTTY, 20, seeds=6),
+    Route("exchange._pruned", lambda task, run, number: run, _LIKE_TERMS, 3, seeds=30),
 ]
 
 FOR_SPEED = [
+    Route("conditions.compressible", _never, _kind((25, 20, 15), 7, 1e-8, spread=1e-6), 7, seeds=2),
     Route("core.algebraic_start", _never, _kind((30, 30, 30), 8, 0.001, cosine=0.9), 8),
     Route("conditions.core_pays", _never, _kind((40, 40, 40), 6, 0.01, cosine=0.9), 6),
     Route("conditions.one_sweep_did_all", _never, _kind((50, 50, 50), 5, 0.1), 5),

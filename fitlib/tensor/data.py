@@ -199,7 +199,11 @@ def prepare(X: ArrayLike) -> Data:
         values = values.copy()
     gaps, scale, square = None, 1.0, sum_of_squares(values)
     if math.isnan(square):
-        given, values, seen = read_only(values), np.empty(values.shape), np.empty(values.shape, bool)
+        given, values, seen = (
+            read_only(values),
+            np.empty(values.shape),
+            np.empty(values.shape, bool),
+        )
         square = zero_gaps(given.ravel(), values.ravel(), seen.ravel())
         gaps = Pattern(seen, seen.size - int(np.count_nonzero(seen)))
         _require_observed(gaps, axes)

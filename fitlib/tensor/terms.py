@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fitlib._checks import Floats
 from fitlib.tensor import noise
@@ -23,9 +22,6 @@ OPPOSED = CANCELLING - 1
 
 TINY = 1e-300
 """Added to a divisor that is zero for a term that has vanished."""
-
-_SUSPECTS = 8
-"""Terms that do one another's work come in threes or fours, and are seldom beyond so many."""
 
 _SINGULAR = 1e-12
 """Added to the diagonal of a matrix of cosines, so that dependent terms leave it invertible."""
@@ -110,18 +106,6 @@ class Terms:
             return _outside(remaining).min(axis=0)
         outside = _outside(np.concatenate([self.cosines, remaining]))
         return (outside[:modes] * outside[modes:]).max(axis=0)
-
-    @cached_property
-    def suspects(self) -> NDArray[np.intp]:
-        """The two terms with least of their own, and those that lie most in the planes of the two.
-
-        There are no more of them than two modes have room to tell apart.
-        """
-        pair = self.own_shares.argsort()[:2]
-        rows = self.cosines[:, pair]
-        between = rows[..., pair] + _SINGULAR * np.eye(len(pair))
-        in_planes = (rows * np.linalg.solve(between, rows)).sum(axis=(0, 1))
-        return (-in_planes).argsort()[: min(_SUSPECTS, sorted(self.data.shape)[-2])]
 
     @property
     def own_parts(self) -> Floats:

@@ -4,8 +4,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from fitlib.tensor.data import Data
 from fitlib.tensor.determined import mostly_hidden
 from fitlib.tensor.residual import holds_signal
@@ -42,9 +40,6 @@ _SWOLLEN = 2
 _KEPT = 0.9
 """A term is still the same if its squared congruence with its start is above this."""
 
-_KNOT = 0.05
-"""Unit vectors are nearly dependent if a unit mixture of them has a squared length below this."""
-
 _NEARLY_EXACT, _STUCK_EXACT, _FAINT = 1e-8, 1e-4, 1e-3
 """A fit may be exact but for spare terms if it ends below the first error, or is stuck below the
 second. A term may be spare if noise of the third size could hide it."""
@@ -57,9 +52,12 @@ def compressible(whole: "Task") -> bool:
 def core_pays(whole: "Task") -> bool:
     """Whether the tensor is large, its core much smaller, and any gaps few."""
     data = whole.data
-    large = data.values.size * whole.rank >= whole.haste.core_from
     shrinks = most_cells(data.shape, whole.rank) <= _SHRINKS * data.values.size
-    return large and shrinks and (not data.gaps or has_few_gaps(data))
+    return is_large(whole) and shrinks and (not data.gaps or has_few_gaps(data))
+
+
+def is_large(whole: "Task") -> bool:
+    return whole.data.values.size * whole.rank >= whole.haste.core_from
 
 
 def has_few_gaps(data: Data) -> bool:
@@ -71,9 +69,9 @@ def zeros_would_mislead(task: "Task") -> bool:
     return task.rank > 1 and has_empty_fibres(task.data)
 
 
-def is_nearly_right(guess: Run, compression: Compression) -> bool:
-    """Whether a model of the whole tensor leaves little more than its compression does."""
-    return guess.error**2 < _NEARLY_RIGHT * compression.core.floor
+def is_nearly_right(run: Run, compression: Compression) -> bool:
+    """Whether a model leaves little more of the tensor than its compression does."""
+    return run.error**2 < _NEARLY_RIGHT * compression.core.floor
 
 
 def fill_holds(misfit: float, run: Run, only_noise: bool) -> bool:
@@ -110,11 +108,6 @@ def wastes_a_term(run: Run) -> bool:
     return run.largest_term < _SWOLLEN and run.terms.margin < CLEAR
 
 
-def only_wastes_a_term(run: Run) -> bool:
-    """Whether that is so, and the residual holds nothing for such a term to find."""
-    return wastes_a_term(run) and not holds_signal(run)
-
-
 def only_overfits(run: Run) -> bool:
     """Whether a run has ended with a term to spare, and nothing left for that term to find."""
     return run.met and run.terms.margin < CLEAR and not holds_signal(run)
@@ -146,8 +139,9 @@ def thinly_observed(data: Data) -> bool:
 
 
 def is_stuck(run: Run) -> bool:
-    """Whether a run has a term to spare while its residual still holds one."""
-    return not run.exact and not _needs_every_term(run) and holds_signal(run)
+    """Whether a run may have a term to spare while its residual still holds one."""
+    spare = may_be_knotted(run) or not _needs_every_term(run)
+    return not run.exact and spare and holds_signal(run)
 
 
 def is_sound(run: Run) -> bool:
@@ -160,11 +154,9 @@ def all_agree(runs: list[Run]) -> bool:
     return len(runs) > 1 and not runs[0].beats(runs[-1]) and _needs_every_term(runs[0])
 
 
-def has_a_knot(run: Run) -> bool:
-    """Whether the terms with least of their own have nearly dependent vectors in every mode."""
-    suspects = run.terms.suspects
-    cosines = run.terms.cosines[:, suspects][..., suspects]
-    return bool(np.linalg.eigvalsh(cosines)[:, 0].max() < _KNOT)
+def may_be_knotted(run: Run) -> bool:
+    """Whether the rank is too high for an eigenproblem, since random starts tie knots."""
+    return len(run.stack) > sorted(run.data.shape)[-2]
 
 
 def cancels(run: Run) -> bool:

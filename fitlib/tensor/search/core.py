@@ -18,45 +18,16 @@ _GUESS_TOL, _FILLS = 1e-3, 3
 cuts their squared misfit about a hundredfold."""
 
 
-def compressed(
-    whole: Task, data: Data, passes: int = PASSES, guess: Run | None = None
-) -> tuple[Compression, Run]:
-    """Compress the data, and make a first run on their core.
-
-    It starts from a `guess` that is nearly right, or else from an eigenproblem, or else at random.
-    """
-    compression = compress(data, whole.rank, whole.seed, passes)
-    task = whole.unconstrained(compression.core)
-    if guess and when.is_nearly_right(guess, compression):
-        factors: list[Floats] | None = compression.shrink(guess)
+def first_run(whole: Task) -> tuple[Compression, Run]:
+    """Compress the tensor, and make a first run on its core. A few gaps are filled beforehand."""
+    if when.has_few_gaps(whole.data) and when.is_large(whole):
+        compression, run = _with_gaps_filled(whole)
     else:
-        factors = algebraic_start(task.data, task.rank)
-    stack = task.data.stack(factors) if factors else task.draw(0)
-    run = task.converge(Run.begin(task.data, stack))
+        compression, run = _compressed(whole, whole.data)
+    task = whole.unconstrained(compression.core)
     if when.is_dear(task) and not compression.leaves_noise(run):
         run = mended(task, run)
     return compression, run
-
-
-def compressed_with_gaps(whole: Task) -> tuple[Compression, Run]:
-    """The same with a model's values in a few gaps, renewed until the core bears them out.
-
-    References
-    ----------
-    Tomasi and Bro, "PARAFAC and missing values", Chemometrics and Intelligent Laboratory Systems 75
-    (2005) 163-180.
-    """
-    free = whole.unconstrained(whole.data)
-    start = _rough_start(replace(free, tol=_GUESS_TOL))
-    for _ in range(_FILLS):
-        guess = free.converge(start, 1)
-        with filled(guess) as complete:
-            compression, first = compressed(whole, complete, guess=guess)
-        start = expanded(free, compression, first)
-        misfit = sum_of_squares(start.terms.fill - guess.terms.fill)
-        if when.fill_holds(misfit, start, compression.leaves_noise(first)):
-            return replace(compression, in_gaps=misfit), first
-    return replace(compression, white=False), first
 
 
 def expanded(whole: Task, compression: Compression, run: Run) -> Run:
@@ -68,10 +39,55 @@ def expanded(whole: Task, compression: Compression, run: Run) -> Run:
     return Run.begin(whole.data, stack, math.sqrt(max(square, 0.0)))
 
 
+def _compressed(
+    whole: Task, data: Data, passes: int = PASSES, guess: Run | None = None
+) -> tuple[Compression, Run]:
+    """A core, and a run from a `guess` that is nearly right, or an eigenproblem, or at random."""
+    compression = compress(data, whole.rank, whole.seed, passes)
+    task = whole.unconstrained(compression.core)
+    if guess and when.is_nearly_right(guess, compression):
+        factors: list[Floats] | None = compression.shrink(guess)
+    else:
+        factors = algebraic_start(task.data, task.rank)
+    stack = task.data.stack(factors) if factors else task.draw(0)
+    return compression, task.converge(Run.begin(task.data, stack))
+
+
+def _with_gaps_filled(whole: Task) -> tuple[Compression, Run]:
+    """The same with a model's values in the gaps, renewed until the core bears them out.
+
+    References
+    ----------
+    Tomasi and Bro, "PARAFAC and missing values", Chemometrics and Intelligent Laboratory Systems 75
+    (2005) 163-180.
+    """
+    free = whole.unconstrained(whole.data)
+    start = _rough_start(replace(free, tol=_GUESS_TOL))
+    for _ in range(_FILLS):
+        guess = free.converge(start, 1)
+        with filled(guess) as complete:
+            compression, first = _fit_to_fill(free, complete, guess=guess)
+        start = expanded(free, compression, first)
+        misfit = sum_of_squares(start.terms.fill - guess.terms.fill)
+        if when.fill_holds(misfit, start, compression.leaves_noise(first)):
+            return replace(compression, in_gaps=misfit), first
+    return replace(compression, white=False), first
+
+
 def _rough_start(task: Task) -> Run:
     """A start from a core with zeros in the gaps, which a sweep on the observed cells forgets."""
     if not when.zeros_would_mislead(task):
-        return expanded(task, *compressed(task, task.data, passes=1))
+        return expanded(task, *_fit_to_fill(task, task.data, passes=1))
     single = replace(task, rank=1)
     with filled(single.converge(_rough_start(single))) as complete:
-        return expanded(task, *compressed(task, complete, passes=1))
+        return expanded(task, *_fit_to_fill(task, complete, passes=1))
+
+
+def _fit_to_fill(
+    whole: Task, data: Data, passes: int = PASSES, guess: Run | None = None
+) -> tuple[Compression, Run]:
+    """`_compressed`, mended only if it has missed so much that the gaps would be filled again."""
+    compression, run = _compressed(whole, data, passes, guess)
+    if not when.is_nearly_right(run, compression):
+        run = mended(whole.unconstrained(compression.core), run)
+    return compression, run

@@ -1,24 +1,19 @@
 """Leave a local minimum by exchanging terms, where a new start would throw the good ones away.
 
 In most local minima a term is missing, and another is wasted. The wasted one fits noise, or doubles
-a second term, or is tied up in a *knot*: a few terms whose sum needs one term fewer.
-If instead the data hold more terms than the rank, any choice among them is a local minimum.
+a second term, or is tied up in a *knot*: a few terms that do the work of one fewer. If instead the data hold more terms than the rank, any choice among them is a local minimum.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from fitlib.tensor.data import prepare
-from fitlib.tensor.diagnostics import to_tensor
 from fitlib.tensor.residual import further_term, holds_signal, leftover
 from fitlib.tensor.run import Run
 from fitlib.tensor.search import conditions as when
-from fitlib.tensor.search.compress import compress
 from fitlib.tensor.search.restarts import MAX_STARTS, Task
-from fitlib.tensor.search.start import algebraic_start, feasible
+from fitlib.tensor.search.start import feasible
 from fitlib.tensor.terms import CLEAR, TINY
 
 _ROUGH = 0.01
@@ -66,11 +61,8 @@ def mended(task: Task, run: Run) -> Run:
     for number in range(task.rank):
         if run.exact or not holds_signal(run):
             break
-        goal = (1 - _ROUGH) * run.error
         trial = _replaced(rough, run, run.terms.own_shares.argmin(), number)
-        if trial.error > goal and when.has_a_knot(run):
-            trial = _pruned(rough, run, number)
-        if trial.error > goal:
+        if trial.error > (1 - _ROUGH) * run.error:
             break
         run = trial
     return task.converge(run)
@@ -102,21 +94,20 @@ def with_more(task: Task, run: Run, number: int) -> Run:
 def _exchanges(task: Task, run: Run, number: int) -> Iterator[Run]:
     """Runs that might do better than this one, cheapest first."""
     yield _replaced(task, run, run.terms.own_parts.argmin(), number)
-    if not when.only_wastes_a_term(run):
+    if not when.wastes_a_term(run):
         yield _pruned(task, run, number)
 
 
-def _replaced(task: Task, run: Run, term: Any, number: int) -> Run:
+def _replaced(task: Task, run: Run, term: np.intp, number: int) -> Run:
     """Drop a term. Once the others have closed ranks, a fresh one finds what is missing."""
     fewer = task.converge(_without(run, term), _CLOSE_RANKS)
     return task.converge(with_more(task, fewer, number))
 
 
 def _pruned(task: Task, run: Run, number: int) -> Run:
-    """Add a few terms, and drop as many.
+    """Add a few terms, and drop as many of the least useful: idle ones first.
 
-    A single fresh term seldom finds the strongest that was left out. And a knot bends to fit what
-    is missing, so it shows plainly only once that has been added.
+    A single fresh term seldom finds the strongest that was left out.
     """
     weakest, weak = run.terms.losses.min() + TINY, 0
     while weak < _WEAK and len(run.stack) < _MOST_TIMES * task.rank + _MOST_MORE:
@@ -126,39 +117,10 @@ def _pruned(task: Task, run: Run, number: int) -> Run:
             break
         weak += gain < _LIKE * weakest
     while len(run.stack) > task.rank:
-        run = task.converge(_with_fewer(task, run), _SHRINK)
+        worth = run.terms.own_parts if run.terms.margin < CLEAR else run.terms.losses
+        run = task.converge(_without(run, worth.argmin()), _SHRINK)
     return task.converge(run)
 
 
-def _with_fewer(task: Task, run: Run) -> Run:
-    """A start with one term fewer: one out of a knot, or an idle one, or else the least useful."""
-    if when.has_a_knot(run) and (untied := _untied(task, run)):
-        return untied
-    worth = run.terms.own_parts if run.terms.margin < CLEAR else run.terms.losses
-    return _without(run, worth.argmin())
-
-
-def _untied(task: Task, run: Run) -> Run | None:
-    """Write the suspects' sum with one term fewer, unless dropping any term would cost less.
-
-    Sweeps seldom undo a knot, but the eigenproblem of a first start does.
-    """
-    suspects = run.terms.suspects
-    spans, coordinates = zip(*map(np.linalg.qr, run.data.unstack(run.stack[suspects])), strict=True)
-    total, rank = prepare(to_tensor((None, coordinates))), len(suspects) - 1
-    if not total.norm:
-        return None
-    compression = compress(total, rank, task.seed)
-    small = replace(task.unconstrained(compression.core), rank=rank)
-    if not (factors := algebraic_start(small.data, rank)):
-        return None
-    solved = small.converge(Run.begin(small.data, small.data.stack(factors)), _CLOSE_RANKS)
-    if (total.norm * solved.error) ** 2 > run.terms.losses.min():
-        return None
-    first, *others = map(np.matmul, spans, compression.expand(solved.stack))
-    loose = run.data.stack(feasible([total.norm * first, *others], task.nonneg))
-    return Run.begin(run.data, np.concatenate([_without(run, suspects).stack, loose]), run.error)
-
-
-def _without(run: Run, terms: Any) -> Run:
-    return Run.begin(run.data, np.delete(run.stack, terms, axis=0), run.error)
+def _without(run: Run, term: np.intp) -> Run:
+    return Run.begin(run.data, np.delete(run.stack, term, axis=0), run.error)

@@ -5,10 +5,9 @@ best error recurs (`restarts`), and then the winner's least useful terms are exc
 ones (`exchange`). A contest is dear, so it is held on a small *core* of the tensor where that is
 safe (`core`), and cut short when a run is plainly right. The usual way for a large tensor is
 
-    search -> core.compressed -> _in_core -> _confirmed
+    search -> core.first_run -> _in_core -> _confirmed
 
-A few gaps are filled first, by `core.compressed_with_gaps`. Every other way, a small tensor's among
-them, ends in `_in_whole`.
+Every other way, a small tensor's among them, ends in `_in_whole`.
 
 A `Task` is a fitting problem, here on the `whole` tensor or on its core. A `Run` is a model with
 the sweeps that made it. Its *margin* (see `terms`) says how far its least useful term stands above
@@ -17,7 +16,7 @@ the noise. The module `conditions` defines each turning:
 ===================  ===================================  =====================================
 Where                the search                           Without it
 ===================  ===================================  =====================================
-compressible         starts from an eigenproblem in a     weak terms are missed
+compressible         starts from an eigenproblem in a     unequal terms take far longer
                      core
 core_pays            holds the contest in the core        collinear terms take far longer
 has_few_gaps         fills them, to use a core            a few gaps take far longer
@@ -32,9 +31,9 @@ is_crowded           exchanges terms on the whole too     too low a rank keeps t
 has_empty_fibres     holds the model's size down firmly   terms swell under masked scatter
 thinly_observed      starts terms on the cells' roots     terms fit a few large cells
 is_stuck             starts again, a term at a time       weak terms are missed under gaps
+may_be_knotted       does so even if no term is idle      weak terms are missed at a high rank
 is_sound             makes no more dear starts            every fit pays for a contest
 all_agree            exchanges no terms                   small fits take far longer
-has_a_knot           writes its terms with one fewer      weak terms are missed at a high rank
 cancels              watches the winner for longer        divergence goes unseen
 has_spare_terms      fits one term fewer, and adds zeros  an exact fit has arbitrary terms
 ===================  ===================================  =====================================
@@ -110,13 +109,10 @@ def search(
         found = _in_whole(whole, whole.converge(with_more(whole, below, 0)))
     elif not when.compressible(whole):
         found = _in_whole(whole, _without_core(whole))
-    elif not when.core_pays(whole):
-        start = core.expanded(whole, *core.compressed(whole, data))
-        found = _in_whole(whole, whole.converge(start))
-    elif data.gaps:
-        found = _in_core(whole, *core.compressed_with_gaps(whole))
+    elif when.core_pays(whole):
+        found = _in_core(whole, *core.first_run(whole))
     else:
-        found = _in_core(whole, *core.compressed(whole, data))
+        found = _in_whole(whole, whole.converge(core.expanded(whole, *core.first_run(whole))))
 
     if when.has_spare_terms(found.run):
         fewer = search(data, rank - 1, nonneg, seed, n_jobs, haste)
@@ -177,7 +173,7 @@ def _in_whole(whole: Task, first: Run) -> Found:
     if when.has_empty_fibres(whole.data) and not first.exact:
         whole = _restrained(whole, first)
         first = whole.converge(first.continued_as(whole.data, first.stack))
-    if whole.data.gaps and when.is_stuck(first):
+    if when.is_stuck(first):
         first = min(first, grown(whole), key=lambda run: run.objective)
     sound = when.is_sound(first)
     if whole.cheap:
