@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fitlib._checks import Floats, whole_number
+from fitlib.tensor._kernels.cells import zero_gaps
 from fitlib.tensor._kernels.layout import Gaps, Indices, Problem, read_only
-from fitlib.tensor._kernels.slabs import squares, zero_gaps
+from fitlib.tensor._kernels.slabs import squares
 from fitlib.tensor.gaps import NO_GAPS, Pattern
 from fitlib.tensor.inputs import Label, mode_number, read_tensor
 

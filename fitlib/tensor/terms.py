@@ -7,6 +7,7 @@ import numpy as np
 
 from fitlib._checks import Floats
 from fitlib.tensor import noise
+from fitlib.tensor._kernels.cells import at_cells
 from fitlib.tensor._kernels.driver import ROUNDING
 from fitlib.tensor.data import Data
 from fitlib.tensor.diagnostics import contract
@@ -51,13 +52,9 @@ class Terms:
 
     @cached_property
     def _in_gaps(self) -> tuple[Floats, Floats]:
-        """`fill`, and each term's square there. Terms by cells can outweigh the tensor itself."""
+        """`fill`, and each term's square there."""
         assert self.data.gaps
-        first, *others = self.data.gaps.columns
-        values = self.stack.take(first, axis=1)
-        for columns in others:
-            values *= self.stack.take(columns, axis=1)
-        return values.sum(axis=0), np.einsum("rc,rc->r", values, values)
+        return at_cells(self.stack.T.copy(), self.data.gaps.columns)
 
     @cached_property
     def observed_squares(self) -> Floats:

@@ -1,10 +1,9 @@
-"""Passes over a whole tensor. Products are made in place, by the BLAS that the sweep uses.
+"""Products with a whole tensor, made in place and by the BLAS that the sweep uses.
 
 *Slabs* are a tensor seen as a row of matrices, whose columns are its fibres along one mode.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fitlib._checks import Floats
 from fitlib._compile import compiled
@@ -41,17 +40,6 @@ def gather(slabs: Floats, others: Floats) -> Floats:
             for i in range(length):
                 for j in range(size):
                     total[i, j] += part[i, j]
-    return total
-
-
-@compiled
-def zero_gaps(flat: Floats, values: Floats, seen: NDArray[np.bool_]) -> float:
-    """Copy to `values`, with zero for NaN; mark the rest as `seen`; return their sum of squares."""
-    total = 0.0
-    for k in range(len(flat)):
-        seen[k] = not np.isnan(flat[k])
-        values[k] = flat[k] if seen[k] else 0.0
-        total += values[k] * values[k]
     return total
 
 
