@@ -47,7 +47,7 @@ _LEAST_MISFIT, _LEAST_CEILING = 1e-200, 1e-60  # in place of zero, for y that is
 _FAINT = 1e-5  # the variance that stands for "absent" in a geometric mean
 _ABSENT = 1e-3  # last terms with so little prior variance, beside the noise's, change nothing
 _NEGLIGIBLE = 7  # a hypothesis this far below the best, in log evidence, has under 0.1% of a say
-_EXCLUDED = 1e250  # in place of an infinite cost
+_NO_VARIANCE = 1e-250  # in place of zero, which the kernel divides by
 _DRAWS, _CACHED = 128, 2**19  # draws, and values of their triangles, that are held at a time
 
 
@@ -156,12 +156,12 @@ def weigh(fits: "Fits", seen: Floats, spectrum: Floats) -> Blend:
     for start in range(0, len(left), _DRAWS):
         draws = slice(start, start + _DRAWS)
         costs = factors @ squares[:, draws]
-        np.putmask(costs, costs > limits[:, None], _EXCLUDED)
+        np.putmask(costs, costs > limits[:, None], np.inf)
         least = costs.min(axis=0)
         heard = costs < least * margin
         some = np.flatnonzero(heard.any(axis=1))
-        costs, heard = costs[some], heard[some]
-        weights = heard * np.where(heard, costs / least, 1) ** (-freedom / 2)
+        costs = np.where(heard[some], costs[some], least)
+        weights = heard[some] * (costs / least) ** (-freedom / 2)
         weights /= weights.sum(axis=0)
         variances[:, draws] = blended(priors[some], weights)
         misfits[draws] = (1 / factors[some, 0]) @ (weights * costs)
@@ -179,10 +179,11 @@ def _contenders(
     """The hypotheses whose cost may come within `margin` of the least, for some draw.
 
     For each: its variances, the factors that turn `squares` into its cost, and the cost past which
-    its curve would pass the `ceiling`, and so has no weight.
+    its curve would pass the `ceiling`, and so has no weight. A constant never does.
     """
     shapes, log_odds = hypotheses(seen)
-    limits = freedom / (shapes[:, 1:].sum(axis=1, keepdims=True) * AMPLITUDES + _LEAST_MISFIT)
+    with np.errstate(divide="ignore"):
+        limits = freedom / (shapes[:, 1:].sum(axis=1, keepdims=True) * AMPLITUDES)
     possible = shape, amplitude = np.nonzero(limits >= squares[0].min())
     variances = signals(shapes, seen / np.sqrt(spectrum))[shape]
     variances *= AMPLITUDES[amplitude, None]
@@ -227,7 +228,7 @@ def _errors_of_many(seen: Floats, polynomials: Floats, coef: Floats, blend: Blen
         draws = slice(start, start + step)
         variances = blend.variances[:most, draws]
         later = np.maximum.accumulate(variances[::-1])[::-1]
-        variances = np.where(later < _ABSENT, 1 / _EXCLUDED, variances)[: _present(later.max(1))]
+        variances = np.where(later < _ABSENT, _NO_VARIANCE, variances)[: _present(later.max(1))]
         own = coef[:, draws].copy(), variances, blend.noise_variance[draws]
         errors[:, draws] = many_errors(seen, polynomials, *own)
     return errors

@@ -25,6 +25,7 @@ _MARGIN = 1.15
 _SOUND = 1e-4  # of the greatest variance; an interpolated one that is smaller has lost digits
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a high degree may be vast away from the points
 def band(
     curve: Curve, belief: Belief | None, t: Floats, level: float, scatter: Floats | float
 ) -> tuple[Floats, Floats]:
@@ -54,6 +55,8 @@ def band(
     half *= curve.sample.scale
     centre *= curve.sample.scale
     centre += curve.sample.y_axis.origin
+    vast = np.flatnonzero(~np.isfinite(centre + half) & ~np.isnan(t))
+    centre[vast], half[vast] = 0, np.inf
     low, high = centre - half, np.add(centre, half, out=centre)
     return low.reshape(shape)[()], high.reshape(shape)[()]
 
@@ -84,9 +87,8 @@ def _variance(basis: Basis, size: int, of_table: Callable[[Floats], Floats], t: 
         return np.concatenate([t[:0], *(of_table(table) for _, table in basis.blocks(t, size))])
 
     nodes = chebpts1(2 * size - 1)
-    with np.errstate(over="ignore", invalid="ignore"):  # it may be vast between the points
-        known, series = directly(nodes), chebyshev(len(nodes))
-        coef = series.table(nodes, len(nodes)) @ known
+    known, series = directly(nodes), chebyshev(len(nodes))
+    coef = series.table(nodes, len(nodes)) @ known
     variance = series.evaluate(t.copy(), coef, 1 / len(nodes))
     rounded = np.flatnonzero(~(variance > _SOUND * known.max()) | (np.abs(t) > 1))
     variance[rounded] = directly(t[rounded])

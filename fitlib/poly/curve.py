@@ -52,6 +52,7 @@ class Curve:
         return self.root**2 @ np.square(table, out=table)
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a high degree may be vast away from the points
 def evaluate(sample: Sample, basis: Basis, coef: Floats, t: Floats, order: int = 0) -> Floats:
     """A series or its derivative, in the caller's units. May overwrite `t`."""
     factor = sample.scale

@@ -127,7 +127,7 @@ class PolyFit:
         These allowances were set by simulation, for smooth curves. Under a drift each coefficient
         has its own variance, and the margin grows as the independent residuals get fewer. Expect
         less coverage at a kink, outside the range of x, and where the points are too few to show
-        the curve.
+        the curve. Where the band passes a float's range, its edges are infinite.
 
         Examples
         --------

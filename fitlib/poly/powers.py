@@ -84,6 +84,7 @@ def to_powers(curve: Curve) -> Powers:
     return Powers(coef, stderr, sample.axis.meaning)
 
 
+@np.errstate(all="ignore")  # `_check_holds` refuses what has overflowed
 def to_chebyshev(curve: Curve) -> Chebyshev:
     nodes = chebpts1(curve.degree + 1)  # Chebyshev's polynomials are orthogonal on these
     values = curve.basis.evaluate(nodes.copy(), curve.coef, curve.sample.scale)

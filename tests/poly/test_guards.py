@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
 import fitlib
+from fitlib.poly import bands
 
 POINTS = {
     "even": lambda rng, n: np.linspace(0, 1, n),
@@ -142,5 +143,26 @@ def test_a_band_outside_the_points_is_not_interpolated(monkeypatch):
     x = np.r_[np.linspace(0, 1, 19), 50]
     fit = fitlib.polyfit(x, np.sin(6 * x / 50))
     quick = fit.band([-10, 100])
-    monkeypatch.setattr("fitlib.poly.bands._SOUND", np.inf)
+    monkeypatch.setattr(bands, "_SOUND", np.inf)
     np.testing.assert_allclose(quick, fit.band([-10, 100]), rtol=1e-6)
+
+
+@pytest.mark.parametrize("sigma", [1e90, 4e99])
+@pytest.mark.parametrize("y", [1.0 * (U == 1), 0 * U, abs(U)], ids=["one point", "zero", "kink"])
+def test_a_sigma_that_dwarfs_y_gives_a_constant(y, sigma):
+    assert fitlib.polyfit(U, y, sigma=sigma).degree == 0
+    assert not fitlib.degree_path(U, np.c_[y, 1e50 * y], 5, sigma=sigma).choose().any()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("choice", [{"rule": "bic"}, {"degree": 90}, {}])
+@pytest.mark.parametrize("unit", [1, 1e200])
+def test_a_band_past_a_floats_range_is_infinite_and_gives_no_warning(choice, unit):
+    x = np.random.default_rng(0).lognormal(0, 5, 120)
+    fit = fitlib.polyfit(x, unit * np.log(x), **choice)
+    grid = np.r_[np.linspace(0, x.max(), 50), 1e300]
+    low, high = fit.band(grid)
+    assert (low <= high).all()
+    assert (low[-1], high[-1]) == (-np.inf, np.inf)
+    assert np.isfinite(fit(np.r_[x, grid])[: len(x)]).all()
+    assert np.isnan(fit.band(np.nan)).all()
