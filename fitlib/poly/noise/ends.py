@@ -11,9 +11,10 @@ import numpy as np
 from fitlib._checks import Floats
 from fitlib.poly.noise.neighbours import Mask
 
-_DEGREE = 4  # of the bend
-_SPAN = 2  # it is fitted to as many neighbours as this many terms of the whole curve cover,
+_DEGREE = 6  # of the bend, at most
+_SPAN = 4  # it is fitted to as many neighbours as this many terms of the whole curve cover,
 _NEIGHBOURS = 8, 40  # within these limits
+_FEWEST = 4  # neighbours, which leave one to spare after a parabola
 _APART = 2  # a bend that must reach across more mean spacings proves nothing wild,
 _FOLLOWED = 2  # nor does one that leaves this many times the noise's variance
 # These were set by simulation. A decay faster than the first cannot be told from a wild point.
@@ -34,7 +35,7 @@ def judge_end(
     """
     run, count = max(int(wild.argmin()), 1), int(np.clip(_SPAN * points_a_term, *_NEIGHBOURS))
     near = np.r_[:run, run + np.flatnonzero(~wild[run:])[:count]]
-    if len(near) - run < _DEGREE:
+    if len(near) - run < _FEWEST:
         return
     on_bend, on_sharp_start, trusted = _savings(t[near], y[near], weights[near], run)
     if on_sharp_start < 0 or on_bend < _CHANCE:
@@ -49,29 +50,26 @@ def _savings(t: Floats, y: Floats, weights: Floats, run: int) -> tuple[float, fl
     Also whether the bend can be trusted to predict them.
     """
     u = (t - t[0]) / (t[-1] - t[0] or 1.0)
-    bend = np.vander(u, min(_DEGREE, (len(t) - run) // 2) + 1, increasing=True) * weights[:, None]
-    y = (y - y[-1]) * weights
-    terms = np.arange(bend.shape[1] - 1)  # past a line
-    others = _misfits(bend[run:], y[run:])[1:]
-    scale = max(others[-1] / (len(t) - run - bend.shape[1]), 1)  # if even they are not followed
+    size = min(_DEGREE, (len(t) - run) // 2) + 1
+    bend = np.column_stack([np.vander(u, size, increasing=True), y - y[-1]]) * weights[:, None]
+    terms = np.arange(size - 1)  # past a line
+    others = _misfits(bend[run:])[1:]
+    scale = max(others[-1] / (len(t) - run - size), 1)  # if even they are not followed
     costs = others / scale + _TERM * terms
     wild = costs.min()
-    bent = (_misfits(bend, y)[1:] / scale + _TERM * terms).min()
+    bent = (_misfits(bend)[1:] / scale + _TERM * terms).min()
 
-    places = np.r_[0, np.cumsum(np.diff(t) != 0)]
-    starts = [(decay**places, _DECAY_PRICE) for decay in _DECAYS]
-    starts += [(u**root, _ROOT_PRICE) for root in _ROOTS]
-    sharp = min(
-        (_misfits(np.c_[start * weights, bend], y)[2:] / scale + _TERM_IF_SHARP * terms).min()
-        + price
-        for start, price in starts
-    )
+    places = np.cumsum(np.diff(t, prepend=t[0]) != 0)
+    starts = np.concatenate([_DECAYS[:, None] ** places, u ** _ROOTS[:, None]]) * weights
+    with_starts = np.dstack([starts, np.broadcast_to(bend, (len(starts), *bend.shape))])
+    prices = np.repeat([_DECAY_PRICE, _ROOT_PRICE], [len(_DECAYS), len(_ROOTS)])[:, None]
+    sharp = (_misfits(with_starts)[:, 2:] / scale + _TERM_IF_SHARP * terms + prices).min()
     # A bend that needed its last term may well need another.
     trusted = scale < _FOLLOWED and wild < costs[-1] and u[run] * (len(t) - run) < _APART
     return bent - wild, sharp - wild, trusted
 
 
-def _misfits(columns: Floats, y: Floats) -> Floats:
-    """The sum of squares that is left by the first column, by the first two, and so on."""
-    squares = np.square(np.linalg.qr(np.c_[columns, y], "r"))[:, -1]
-    return np.cumsum(squares[::-1])[::-1][1:]
+def _misfits(columns: Floats) -> Floats:
+    """The squares of the last column that are left by the first, by the first two, and so on."""
+    squares = np.linalg.qr(columns, "r")[..., ::-1, -1] ** 2
+    return np.cumsum(squares, axis=-1)[..., -2::-1]

@@ -33,7 +33,10 @@ _FLANK = 0.5  # beside a real peak or step, the next residual is over this share
 _WIDER_PRIOR = 10  # times the variance, since a bend at an end shows in few points but the last
 _DOUBT = 0.6  # few points are extrapolated, so that error need only reach 4 sigma, not 5
 _SHARPER = 6  # a kink, or a root at zero, bends this many times as much as the curve through it
-_GAP = 20  # typical spacings of x; across more, a curve may turn unseen
+_GAP, _WIDE_GAP = 20, 0.4  # across more typical spacings, or more of t, a curve may turn unseen,
+_UNSEEN = 100  # and move by its range, or by this many times the noise, for each unit of t
+_INLAND = 26  # nearer an end, the miss of an extrapolated curve can swell the noise that is found
+_ODD = 3  # standard deviations; an end that is closer to the curve needs no second opinion
 _HUGE = 1e100  # times the other points, which can still be squared
 _MEDIAN_SIZE, _FOUR_IN_FIVE = 0.674, 1.28  # quantiles of a standard Gaussian's absolute value
 _EXACT = 1e-9  # of the range of y; the inferred curve is no closer than this to exact data
@@ -51,16 +54,18 @@ def judge(sample: Sample, measured: Floats, order: Order, rest: Fits) -> tuple[M
     noise, sigmas = _limits(residuals, curve, measured)
     limit = noise * sigmas
     far = np.abs(residuals) > limit
-    if not far.any():
-        return far, far
-    limit[far] *= np.sqrt(1 + _DOUBT * weights[far] ** 2 * _doubt(rest, t[far]))
-    limit += _leeway(t, fitted, np.sign(residuals)) * weights
-    wild = _standing_clear(residuals, measured, weights, np.abs(residuals) > limit)
+    wild = far.copy()
+    if far.any():
+        limit = limit[far] * np.sqrt(1 + _DOUBT * weights[far] ** 2 * _doubt(rest, t[far]))
+        limit += _leeway(t, fitted, far, np.sign(residuals[far]), noise[far]) * weights[far]
+        wild[far] = np.abs(residuals[far]) > limit
+        wild = _standing_clear(residuals, measured, weights, wild)
     per_term = len(t) / (rest.sample.points - curve.spare)
-    for end, way in ((0, slice(None)), (-1, slice(None, None, -1))):
-        if far[end]:
-            judge_end(wild[way], t[way], y[way], (weights / noise)[way], sigmas[end], per_term)
-    return far, wild
+    for way in (slice(None), slice(None, None, -1)):
+        level = noise[way][: min(_INLAND, len(t) // 2 + 1)].min()
+        if abs(residuals[way][0]) > _ODD * level:
+            judge_end(wild[way], t[way], y[way], weights[way] / level, sigmas[way][0], per_term)
+    return far | wild, wild
 
 
 def _limits(residuals: Floats, curve: Curve, y: Floats) -> tuple[Floats, Floats]:
@@ -95,19 +100,23 @@ def _inside(running: Floats, window: int) -> Floats:
     return running
 
 
-def _leeway(t: Floats, fitted: Floats, side: Floats) -> Floats:
+def _leeway(t: Floats, fitted: Floats, far: Mask, side: Floats, noise: Floats) -> Floats:
     """How far a real curve may pass the smooth one: at a sharp bend, or alone beyond a gap."""
-    t, first, which = np.unique(t, return_index=True, return_inverse=True)
-    if len(t) < 3:
-        return np.full(len(fitted), 0.0)
-    fitted, places = fitted[first], np.arange(len(t))
-    left, right = places - 1, places + 1
-    left[0], right[-1] = 2, len(t) - 3
-    chord = fitted[left] + (fitted[right] - fitted[left]) * (t - t[left]) / (t[right] - t[left])
-    bend = np.maximum((fitted - chord)[which] * side, 0)
-    gap = np.maximum(np.abs(t - t[left]), np.abs(t - t[right]))
-    alone = gap > _GAP * ranked(np.diff(t), 0.5)
-    return _SHARPER * bend + (np.ptp(fitted) * gap * alone)[which]
+    distinct = np.flatnonzero(np.diff(t, prepend=-np.inf))
+    if len(distinct) < 3 or far.all():
+        return 0 * side
+    u, curve, here = t[distinct], fitted[distinct], t[far]
+    place = u.searchsorted(here)
+    left = np.where(place > 0, place - 1, 2)
+    right = np.where(place < len(u) - 1, place + 1, len(u) - 3)
+    chord = curve[left] + (curve[right] - curve[left]) * (here - u[left]) / (u[right] - u[left])
+    bend = np.maximum((fitted[far] - chord) * side, 0)
+
+    near = t[~far]
+    beside = near.take([near.searchsorted(here, "right") - 1, near.searchsorted(here)], mode="clip")
+    gap = np.abs(beside - here).max(axis=0)
+    alone = gap > min(_GAP * ranked(np.diff(u), 0.5), _WIDE_GAP)
+    return _SHARPER * bend + np.maximum(np.ptp(curve), _UNSEEN * noise) * gap * alone
 
 
 def _skew(values: Floats) -> float:
@@ -139,17 +148,16 @@ def _doubt(rest: Fits, t: Floats) -> Floats:
 
 
 def _standing_clear(residuals: Floats, y: Floats, weights: Floats, wild: Mask) -> Mask:
-    """Acquit each run that looks like a feature of the curve."""
-    points, wild = len(wild), wild.copy()
-    for start, stop in np.flatnonzero(np.diff(np.r_[False, wild, False])).reshape(-1, 2):
-        edges = [(i, j) for i, j in ((start, start - 1), (stop - 1, stop)) if 0 <= j < points]
-        peak = any(residuals[beside] / residuals[edge] > _FLANK for edge, beside in edges)
-        step = any(
-            abs((y[edge] - y[beside]) * weights[edge] / residuals[edge]) < _FLANK / 2
-            for edge, beside in edges
-        )
-        run = residuals[start:stop]
-        top = run[np.abs(run).argmax()]
-        tapers = all(0 < residuals[edge] / top < _FLANK for edge, _ in edges)
-        wild[start:stop] = not (len(run) > LONGEST_RUN or peak or step or tapers)
+    """Acquit each run that looks like a feature of the curve, in place."""
+    for start, stop in (
+        np.flatnonzero(np.diff(wild, prepend=False, append=False)).reshape(-1, 2).tolist()
+    ):
+        top, feature, tapers = max(residuals[start:stop], key=abs), stop - start > LONGEST_RUN, True
+        for edge, beside in ((start, start - 1), (stop - 1, stop)):
+            if 0 <= beside < len(wild):
+                peak = residuals[beside] / residuals[edge] > _FLANK
+                step = abs((y[edge] - y[beside]) * weights[edge] / residuals[edge]) < _FLANK / 2
+                feature = feature or peak or step
+                tapers = tapers and 0 < residuals[edge] / top < _FLANK
+        wild[start:stop] = not (feature or tapers)
     return wild
