@@ -26,6 +26,11 @@ _MOST_VALUES = 2**21  # nodes × polynomials that may be stored: 16 MB, and unde
 _STEEP_NODES = 4  # for each polynomial; only about one node can be cut off by each
 _STEP = 1024  # nodes for one call of a kernel, so that Ctrl-C is heard
 _SMALLEST_PIECE = 256  # points; with under size² / 8 more, the three-term recurrence fails anyway
+_POINTS_A_CELL = 4  # in the search for ties, so that untied points cannot pass for half of them
+_CELLS = 64  # in which a piece's density is measured
+_DENSE = (
+    0.2  # times size²: the recurrence holds if the least density, over the piece, gives as many
+)
 _LOW_DEGREE = 24  # rounding grows as the square of the degree, but below this the sums set it
 
 _Piece = tuple[Floats, Floats, Floats]  # t, weights and weighted y
@@ -62,9 +67,8 @@ def condense(t: Floats, weights: Floats | None, y: Floats | None, size: int) -> 
     piece = t, np.ones(len(t)) if weights is None else weights, 0 * t if y is None else y
     if len(t) <= small:
         return Condensed(*piece, 0.0)
-    # The whole has failed already. Its sparse tails are the usual cause, so they go first.
-    low, high = np.partition(t, [small // 4, -small // 4])[[small // 4, -small // 4]]
-    pieces, finished, rss = _split(piece, (t < low) | (t > high)), [], 0.0
+    piece, rss = _without_ties(piece)
+    pieces, finished = _cut(piece, size), []  # the whole has failed already
     while pieces:
         piece = pieces.pop()
         t, weights, y = piece
@@ -76,7 +80,7 @@ def condense(t: Floats, weights: Floats | None, y: Floats | None, size: int) -> 
         terms = size if half > EPS else 1
         recurrence, coef, left = three_term((t - centre) / max(half, EPS), weights, y, terms)
         if len(coef) < terms:
-            pieces += _split(piece, t <= centre)
+            pieces += _cut(piece, size)
             continue
         nodes = eigvalsh_tridiagonal(recurrence[0], recurrence[1, 1:], lapack_driver="sterf")
         values = table(nodes, recurrence, *UNANCHORED, terms, 0)
@@ -95,9 +99,50 @@ def distinct_nodes(sample: Condensed, size: int) -> tuple[Floats, Floats]:
     return _merged(*_by_rotation(nodes, mass, size))
 
 
+def _without_ties(piece: _Piece) -> tuple[_Piece, float]:
+    """If most points are tied, their means and the RSS about those. A few ties may remain."""
+    t, count = piece[0], len(piece[0]) // _POINTS_A_CELL
+    cells, nodes = _cells(t, count), np.zeros(count)
+    nodes[cells] = t  # any one point stands for its cell, which is far quicker than sorting
+    tied = nodes[cells] == t
+    if np.count_nonzero(tied) < len(t) / 2:
+        return piece, 0.0
+    (_, weights, y), rest = _split(piece, tied)
+    cells = cells[tied]
+    mass = np.bincount(cells, weights**2, len(nodes))
+    used, means = mass > 0, np.zeros(len(nodes))
+    for _ in range(2):  # the second pass recovers what rounding left
+        step = np.bincount(cells, weights * y, len(nodes)) / np.where(used, mass, 1)
+        means += step
+        y -= weights * step[cells]
+    merged = np.array([nodes, mass**0.5, mass**0.5 * means])[:, used]
+    t, weights, means = np.concatenate([merged, rest], axis=1)
+    return (t, weights, means), float(y @ y)
+
+
+def _cut(piece: _Piece, size: int) -> list[_Piece]:
+    """Part the dense stretches from the sparse, which spoil the recurrence; or else halve it."""
+    cells = _cells(piece[0], _CELLS)
+    counts = np.bincount(cells)
+    ranked = np.sort(counts)[::-1]
+    enough = ranked[ranked * np.arange(1, len(ranked) + 1) >= _DENSE * size**2]
+    sparse = (counts < enough.min(initial=len(cells)))[cells]
+    return _split(
+        piece, sparse if 0 < np.count_nonzero(sparse) < len(cells) / 2 else cells < _CELLS // 2
+    )
+
+
+def _cells(t: Floats, count: int) -> NDArray[np.intp]:
+    """Which of `count` equal parts of their range the points are in."""
+    low = t.min()
+    cells = ((t - low) / (t.max() - low or 1.0) * count).astype(np.intp)
+    return np.minimum(cells, count - 1, out=cells)
+
+
 def _split(piece: _Piece, some: NDArray[np.bool_]) -> list[_Piece]:
     t, weights, y = piece
-    return [(t.compress(side), weights.compress(side), y.compress(side)) for side in (some, ~some)]
+    sides = np.flatnonzero(some), np.flatnonzero(~some)
+    return [(t[side], weights[side], y[side]) for side in sides]
 
 
 def _merged(nodes: Floats, mass: Floats) -> tuple[Floats, Floats]:

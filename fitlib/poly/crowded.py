@@ -47,7 +47,9 @@ def second_look(fits: Fits, max_degree: int) -> Fits:
 
 def _is_crowded(fits: Fits) -> bool:
     """Whether the points are crowded, and the first prior may have missed them."""
-    if fits.belief.seen.diagonal().min() > _INDISTINCT:
+    belief = fits.belief
+    missed = belief.coef - belief.curve.mean @ belief.curve.seen  # all that another prior can gain
+    if belief.seen.diagonal().min() > _INDISTINCT or missed @ missed < _MISFIT * belief.tail:
         return False
     order, half = x_order(fits.sample), fits.sample.points // 2
     t = fits.sample.t[order]
