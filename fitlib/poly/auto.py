@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 DEPTH = 40  # the rule looks at least this far, so as not to mistake unfitted signal for noise
 _UNSEEN = 20  # terms past a complete basis, which the points can only see as lower ones
 _RESOLVED = 0.1  # the points resolve a term if this much of it is unlike all lower terms there
-_PINNED = 0.2  # and pin it down for a band if this much is; set so that bands cover gaps
+_SLOW_DECAY = 0.65  # of the variance from one unresolved term to the next; set so that bands cover
 _HEADROOM = 10  # the curve's variance is at most this many times the square of half y's range
 _TRUST = 100  # a given sigma counts for as much as this many residuals
 _SUDDEN = 1e6  # a polynomial's last term cuts the RSS by this factor; a smooth curve's never does
@@ -86,15 +86,16 @@ class Belief(NamedTuple):
         return infer(self.seen, self.coef, variances, self.spectrum)
 
     def rougher(self) -> Floats:
-        """The prior's variances, if the terms that are not pinned down die away later.
+        """The prior's variances, if the terms that the points do not resolve die away slowly.
 
         The blend is fitted to what the points show, and says little of what lies between them.
         """
-        pinned = np.zeros(len(self.variances), bool)
-        pinned[: len(self.coef)] = self.seen.diagonal() > _PINNED
-        # Two degrees, since an even or odd curve has only every other term.
-        earlier = self.variances[np.maximum(np.arange(len(pinned)) - 2, 0)]
-        return np.where(pinned, self.variances, np.maximum(self.variances, earlier))
+        first = int(np.append(self.seen.diagonal() > _RESOLVED, False).argmin())
+        # Two terms, since an even or odd curve has only every other one.
+        level, variances = self.variances[max(first - 2, 0) : first].max(), self.variances.copy()
+        slowly = level * _SLOW_DECAY ** np.arange(1, len(variances) - first + 1)
+        variances[first:] = np.maximum(variances[first:], slowly)
+        return variances
 
     def wants_more(self, max_degree: int) -> bool:
         """Whether the choice lies past `max_degree`, or the basis ends before the signal does."""

@@ -15,6 +15,7 @@ from fitlib.poly.sample import Sample
 _UNDETERMINED = 0.3  # a term is so if, at the points, less than this of it is unlike lower terms
 _WORTH_DAMPING = 1.5  # least squares must be expected to have this many times the squared error
 _EXTRAPOLATED = 10  # terms' worth of doubt in a drift's plateau; set so that bands cover
+MOST_MARGIN = 2.5  # on standard errors, for all doubts about a drift; more covers little more
 _NEGLIGIBLE = 0.1  # last terms are dropped while they add only this share to the squared error
 
 
@@ -128,7 +129,7 @@ def _with_noise(
         left = fits.spectrum[min(round(terms), len(fits.spectrum) - 1) :]
         noise = math.sqrt(rss / (sample.points - fits.spectrum.sum() + left.sum()))
         freedom = min(left.sum() ** 2 / _square(left), spare / 2)
-        margin *= 1 + min((_EXTRAPOLATED + terms) / freedom, 1)
+        margin = min(margin * (1 + min((_EXTRAPOLATED + terms) / freedom, 1)), MOST_MARGIN)
     if sample.scaled_sigma is not None:
         noise, freedom = float(sample.scaled_sigma), math.inf
     return Curve(sample, basis, coef, root, rss, spare, noise, freedom, margin, damped)

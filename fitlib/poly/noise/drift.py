@@ -21,6 +21,7 @@ import numpy as np
 from fitlib._checks import Floats
 from fitlib.poly import auto
 from fitlib.poly._kernels.evidence import pair_sums
+from fitlib.poly.curve import MOST_MARGIN
 from fitlib.poly.fits import USUAL_MAX_DEGREE, Fits
 from fitlib.poly.noise.neighbours import Order, neighbour_correlation, worst_stretch
 from fitlib.poly.noise.spectra import Spectra, spectra
@@ -41,9 +42,10 @@ _PRICE = 0.5  # so each one more costs this, in logs
 # A drift that claims more of y's variance than white noise would, up to so many times, has its odds
 # divided by a power of that claim: the first against white noise, the second against lesser drifts.
 _MOST_CLAIM, _MODESTY = 10, (1.25, 5)
-_LEAST_MARGIN, _MOST_MARGIN = 1.15, 3  # a smaller one is dropped, leaving the textbook's errors
+_LEAST_MARGIN = 1.15  # a smaller one is dropped, leaving the textbook's errors
 _STRETCH, _LOCAL = 0.1, 0.5  # what has so much of its energy in such a stretch is no drift,
-_QUIET = 0.25  # nor is what has, in the median stretch, under this share of its mean
+_QUIET = 0.25  # nor is what has, in the median stretch, under this share of its mean,
+_FAINT = 0.1  # unless it has under this share of the noise's variance, too little to be placed
 
 
 def with_drift(fits: Fits, order: Order, degree: int | None) -> Fits:
@@ -68,14 +70,15 @@ def with_drift(fits: Fits, order: Order, degree: int | None) -> Fits:
         if degree is None:
             variances = auto.blended(priors, (weights @ (taken / chances))[:, None])
             found.blend = auto.Blend(variances, np.atleast_1d(taken @ levels))
-            if not _is_spread(found, float(taken @ noises.beyond), order):
+            white = float(taken @ noises.beyond)
+            if white < 1 - _FAINT and not _is_spread(found, white, order):
                 return fits
 
     # The margin compares the variance of the fit's terms under all spectra and under that taken.
     terms = 1 + (found.belief.degree[0] if degree is None else degree)
     variances = np.where(noises.drifts, levels * noises.variances[:, :terms].mean(1), levels[0])
     margin = math.sqrt(chances @ variances / (taken @ variances))
-    found.margin = min(margin, _MOST_MARGIN) if margin > _LEAST_MARGIN else 1.0
+    found.margin = min(margin, MOST_MARGIN) if margin > _LEAST_MARGIN else 1.0
     return found
 
 
