@@ -27,11 +27,10 @@ _MISFIT = 0.1  # the correlation between neighbouring residuals at which it may
 _RATES = (1.5, 2, 3)  # coefficients fall as these powers of the degree for log x, √x and milder
 _WIDTHS = (4, 8, 16, 32)  # or by a factor of e over this many degrees
 _AMPLITUDES = np.logspace(0, 16, 33)
-_CLEAR = 3  # in log evidence, about the price of choosing among so many priors
 
 
 def second_look(fits: Fits, max_degree: int) -> Fits:
-    """The same fits, with a rougher prior if x is crowded and that explains them clearly better."""
+    """The same fits, with a rougher prior if x is crowded and that explains them better."""
     deep, belief = fits.deep, fits.belief
     if deep.spectrum is not None or deep.is_exact(int(belief.degree[0])) or not _is_crowded(deep):
         return fits
@@ -40,7 +39,7 @@ def second_look(fits: Fits, max_degree: int) -> Fits:
     shapes = [j ** (-2 * rate) for rate in _RATES] + [np.exp(-2 * j / w) for w in _WIDTHS]
     rough = [_weigh_exactly(deep, seen, shape, _AMPLITUDES) for shape in shapes]
     evidence, best = max(rough, key=lambda weighed: weighed[0])
-    if evidence > _weigh_exactly(deep, belief.seen, belief.variances, np.ones(1))[0] + _CLEAR:
+    if evidence > _weigh_exactly(deep, belief.seen, belief.variances, np.ones(1))[0]:
         return replace(deep, blend=best).up_to(fits.top)
     return fits
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import fitlib
+from fitlib.poly import condense
 from fitlib.poly.basis import expand
 
 RNG = np.random.default_rng(11)
@@ -20,6 +21,7 @@ SAMPLES = {
     "heavy tails": (RNG.standard_t(2, size=30_000), 40),
     "two clusters": (np.r_[RNG.random(9000), 30 + RNG.random(2000)], 40),
     "ties": (RNG.integers(0, 45, 20_000).astype(float), 44),
+    "mostly ties": (np.r_[RNG.normal(size=9000).round(1), RNG.normal(size=900)], 50),
     "tied far points": (np.r_[RNG.random(3000), [9.0] * 1000], 25),
 }
 
@@ -89,3 +91,18 @@ def test_a_high_degree_on_very_uneven_x_is_lean_and_can_be_interrupted():
                 fitlib.polyfit(x, x, 500)
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.parametrize("name", ["ties", "normal", "heavy tails"])
+def test_condensing_takes_few_passes_over_the_points(name, monkeypatch):
+    x, degree = SAMPLES[name]
+    passes, three_term = [], condense.three_term
+    monkeypatch.setattr(condense, "three_term", lambda *a: passes.append(len(a[0])) or three_term(*a))
+    few = condense.condense(2 * (x - x.min()) / np.ptp(x) - 1, None, x, degree + 1)
+    assert sum(passes) < 1.5 * len(x)
+    assert len(few.t) < len(x) / 10
+
+
+def test_many_ties_leave_exact_data_exact():
+    x = np.random.default_rng(0).integers(0, 12, 200_000) / 7
+    assert fitlib.polyfit(x, 0.1 + x**3 / 3, noise="white").degree == 3

@@ -6,6 +6,7 @@ say nothing of how often: benchmarks/noise_quality.py does that.
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
@@ -87,9 +88,62 @@ def test_mildly_uneven_noise_is_not_weighted():
 
 
 def test_a_drift_too_faint_for_neighbours_to_show_is_found():
-    x, slow = np.arange(20_000), lfilter([0.004], [1, -0.998], white(20_000, 1))
-    hidden = np.convolve(white(20_001), [1, -0.02], "valid")  # which offsets their correlation
+    x, slow = np.arange(5000), lfilter([0.02], [1, -0.99], white(5000, 1))
+    hidden = np.convolve(white(5001), [1, -0.04], "valid")  # which offsets their correlation
     assert "drift" in repr(fitlib.polyfit(x, hidden + slow))
+
+
+def test_what_tied_rows_faintly_share_is_noise_even_if_it_shows_in_few_places():
+    data = sm.datasets.randhie.load_pandas().data
+    assert fitlib.polyfit(data["disea"], data["mdvis"]).degree <= 3
+
+
+def test_a_sharp_curve_on_few_points_is_seldom_a_drift():
+    x = np.linspace(-1, 1, 50)
+    fits = [fitlib.polyfit(x, np.sin(4 * (x + 1) ** 2) + 0.15 * white(50, s)) for s in range(20)]
+    assert sum(fit.correlation != 0 for fit in fits) <= 2
+
+
+def test_rounding_is_no_drift():
+    x = np.linspace(-1, 1, 120)
+    assert fitlib.polyfit(x, 1 / (1 + 9 * x**2)).correlation == 0
+
+
+def test_an_exact_polynomial_keeps_ends_that_look_like_a_code():
+    x = np.arange(-12.0, 13)
+    assert fitlib.polyfit(x, x**18).points == 25
+
+
+def test_rounding_is_not_examined_once_a_wild_point_is_gone():
+    fit = fitlib.polyfit(U, np.cos(12 * np.arccos(U)) + 9 * (U == U[133]))
+    assert (fit.degree, fit.outliers.tolist()) == (12, [133])
+    assert "estimated from the residuals" in repr(fit)
+
+
+def test_rounding_x_to_a_grid_makes_no_cycle():
+    x = np.linspace(-1, 1, 1000)
+    assert "cycle" not in repr(fitlib.polyfit(x, CURVES["ripple"](x) + white(1000) / 1000))
+
+
+def test_the_margins_for_a_drift_do_not_pile_up():
+    y = sm.datasets.interest_inflation.load_pandas().data["R"]
+    low, high = fitlib.polyfit(y.index, y).band(y.index)
+    assert np.mean(high - low) < np.ptp(y)
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_a_bump_that_one_remote_x_shows_is_kept(repeats):
+    x = np.repeat(2.0 ** np.arange(11), repeats)
+    y = np.exp(-(((x - 550) / 150) ** 2)) + white(len(x)) / 100
+    assert fitlib.polyfit(x, y).outliers.size == 0
+    y[-1 - repeats] = -999
+    assert fitlib.polyfit(x, y).outliers.tolist() == [len(x) - 1 - repeats]
+
+
+def test_a_wild_end_does_not_hide_in_the_miss_of_an_extrapolated_curve():
+    x = np.linspace(-1, 1, 150)
+    ys = (np.sin(12 * x + 0.4) + (white(150, seed) + 25 * (x == 1)) / 50 for seed in range(20))
+    assert sum(fitlib.polyfit(x, y).outliers.tolist() == [149] for y in ys) >= 19
 
 
 def test_a_misfit_with_no_noise_is_no_drift():

@@ -14,13 +14,12 @@ from scipy.special import ndtri
 
 from fitlib._checks import Floats
 from fitlib.poly.fits import Fits
-from fitlib.poly.noise.neighbours import Order, neighbour_correlation
+from fitlib.poly.noise.neighbours import Order
 
 _FEWEST_POINTS = 30  # fewer cannot show how the noise changes
 _SURE = 4  # standard errors by which the steps between neighbours must grow or shrink
 _LEAST_RATIO = 3  # of the noise at two places; under this, weights gain too little
 _MOST_RATIO = 10  # of the typical noise to the least, so that no few points take all the weight
-_ROUGH = 0.3  # residuals more correlated than this may be a misfit, which must keep its weight
 _GROUPS, _LEAST_GROUP = 20, 5  # of neighbours, whose mean steps give the trend; and steps in one
 _SHARED = 1.45  # neighbouring steps share a point, which raises the variance of their sum so much
 
@@ -30,11 +29,10 @@ def find_unevenness(fits: Fits, order: Order) -> Floats | None:
     sample = fits.sample
     if sample.points < _FEWEST_POINTS or sample.sigma is not None:
         return None
-    residuals = fits.unexplained[order]
-    steps = np.abs(np.diff(residuals))
+    steps = np.abs(np.diff(fits.unexplained[order]))
     trend = np.linspace(-1, 1, len(steps))
     error = steps.std() * np.sqrt(_SHARED * trend @ trend)
-    if abs(steps @ trend) <= _SURE * error or neighbour_correlation(residuals) > _ROUGH:
+    if abs(steps @ trend) <= _SURE * error:
         return None
 
     # Take log(noise) as linear in the normal score of x's rank. It is so if noise is in
