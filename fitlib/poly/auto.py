@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 DEPTH = 40  # the rule looks at least this far, so as not to mistake unfitted signal for noise
 _UNSEEN = 20  # terms past a complete basis, which the points can only see as lower ones
 _RESOLVED = 0.1  # the points resolve a term if this much of it is unlike all lower terms there
-_PINNED = 0.2  # and pin it down for a band if this much is; set so that bands cover gaps
+_SLOW_DECAY = 0.65  # of the variance from one unresolved term to the next; set so that bands cover
 _HEADROOM = 10  # the curve's variance is at most this many times the square of half y's range
 _TRUST = 100  # a given sigma counts for as much as this many residuals
 _SUDDEN = 1e6  # a polynomial's last term cuts the RSS by this factor; a smooth curve's never does
@@ -47,7 +47,7 @@ _LEAST_MISFIT, _LEAST_CEILING = 1e-200, 1e-60  # in place of zero, for y that is
 _FAINT = 1e-5  # the variance that stands for "absent" in a geometric mean
 _ABSENT = 1e-3  # last terms with so little prior variance, beside the noise's, change nothing
 _NEGLIGIBLE = 7  # a hypothesis this far below the best, in log evidence, has under 0.1% of a say
-_EXCLUDED = 1e250  # in place of an infinite cost
+_NO_VARIANCE = 1e-250  # in place of zero, which the kernel divides by
 _DRAWS, _CACHED = 128, 2**19  # draws, and values of their triangles, that are held at a time
 
 
@@ -86,15 +86,16 @@ class Belief(NamedTuple):
         return infer(self.seen, self.coef, variances, self.spectrum)
 
     def rougher(self) -> Floats:
-        """The prior's variances, if the terms that are not pinned down die away later.
+        """The prior's variances, if the terms that the points do not resolve die away slowly.
 
         The blend is fitted to what the points show, and says little of what lies between them.
         """
-        pinned = np.zeros(len(self.variances), bool)
-        pinned[: len(self.coef)] = self.seen.diagonal() > _PINNED
-        # Two degrees, since an even or odd curve has only every other term.
-        earlier = self.variances[np.maximum(np.arange(len(pinned)) - 2, 0)]
-        return np.where(pinned, self.variances, np.maximum(self.variances, earlier))
+        first = int(np.append(self.seen.diagonal() > _RESOLVED, False).argmin())
+        # Two terms, since an even or odd curve has only every other one.
+        level, variances = self.variances[max(first - 2, 0) : first].max(), self.variances.copy()
+        slowly = level * _SLOW_DECAY ** np.arange(1, len(variances) - first + 1)
+        variances[first:] = np.maximum(variances[first:], slowly)
+        return variances
 
     def wants_more(self, max_degree: int) -> bool:
         """Whether the choice lies past `max_degree`, or the basis ends before the signal does."""
@@ -156,12 +157,12 @@ def weigh(fits: "Fits", seen: Floats, spectrum: Floats) -> Blend:
     for start in range(0, len(left), _DRAWS):
         draws = slice(start, start + _DRAWS)
         costs = factors @ squares[:, draws]
-        np.putmask(costs, costs > limits[:, None], _EXCLUDED)
+        np.putmask(costs, costs > limits[:, None], np.inf)
         least = costs.min(axis=0)
         heard = costs < least * margin
         some = np.flatnonzero(heard.any(axis=1))
-        costs, heard = costs[some], heard[some]
-        weights = heard * np.where(heard, costs / least, 1) ** (-freedom / 2)
+        costs = np.where(heard[some], costs[some], least)
+        weights = heard[some] * (costs / least) ** (-freedom / 2)
         weights /= weights.sum(axis=0)
         variances[:, draws] = blended(priors[some], weights)
         misfits[draws] = (1 / factors[some, 0]) @ (weights * costs)
@@ -179,10 +180,11 @@ def _contenders(
     """The hypotheses whose cost may come within `margin` of the least, for some draw.
 
     For each: its variances, the factors that turn `squares` into its cost, and the cost past which
-    its curve would pass the `ceiling`, and so has no weight.
+    its curve would pass the `ceiling`, and so has no weight. A constant never does.
     """
     shapes, log_odds = hypotheses(seen)
-    limits = freedom / (shapes[:, 1:].sum(axis=1, keepdims=True) * AMPLITUDES + _LEAST_MISFIT)
+    with np.errstate(divide="ignore"):
+        limits = freedom / (shapes[:, 1:].sum(axis=1, keepdims=True) * AMPLITUDES)
     possible = shape, amplitude = np.nonzero(limits >= squares[0].min())
     variances = signals(shapes, seen / np.sqrt(spectrum))[shape]
     variances *= AMPLITUDES[amplitude, None]
@@ -227,7 +229,7 @@ def _errors_of_many(seen: Floats, polynomials: Floats, coef: Floats, blend: Blen
         draws = slice(start, start + step)
         variances = blend.variances[:most, draws]
         later = np.maximum.accumulate(variances[::-1])[::-1]
-        variances = np.where(later < _ABSENT, 1 / _EXCLUDED, variances)[: _present(later.max(1))]
+        variances = np.where(later < _ABSENT, _NO_VARIANCE, variances)[: _present(later.max(1))]
         own = coef[:, draws].copy(), variances, blend.noise_variance[draws]
         errors[:, draws] = many_errors(seen, polynomials, *own)
     return errors
