@@ -53,7 +53,7 @@ bench: book
 pins: $(VENV)/ready
 	$(BIN)/pip install -q uv
 	$(BIN)/uv pip compile -q pyproject.toml --all-extras --group book --group test --upgrade \
-		--universal --python-version 3.11 --no-header --no-annotate -o requirements.txt
+		--universal --python-version $(shell cat .python-version) --no-header --no-annotate -o requirements.txt
 
 clean:
 	rm -rf _build

@@ -17,7 +17,7 @@ import fitlib
 from fitlib._checks import Floats
 from fitlib.poly.rules import RULES
 
-Curve = Callable[[Floats], Floats]
+type Curve = Callable[[Floats], Floats]
 
 NIST = Path(__file__).resolve().parents[2] / "shared" / "data" / "nist"
 NIST_SETS = ("Norris", "Pontius", "Filip", *(f"Wampler{i}" for i in range(1, 6)))

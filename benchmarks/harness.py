@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
-Call = Callable[[], Any]
+type Call = Callable[[], Any]
 
 HEADER = (
     "| Job | fitlib | Fastest peer | Its time | Ratio | Error: ours, peer's "

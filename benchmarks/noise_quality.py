@@ -19,7 +19,7 @@ from benchmarks.curve_quality import NODES, SMOOTH, WEIGHTS, Curve, degree_error
 from fitlib._checks import Floats
 
 SIGMA = 0.04
-Draw = Callable[[Generator, int], Any]
+type Draw = Callable[[Generator, int], Any]
 
 
 def drifting(kept: float) -> Draw:

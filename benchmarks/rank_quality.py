@@ -19,7 +19,7 @@ from fitlib._checks import Floats
 from fitlib.tensor import noise as white
 from fitlib.tensor.diagnostics import normalise, to_tensor
 
-Case = tuple[Floats, int]
+type Case = tuple[Floats, int]
 """A tensor and its rank."""
 
 

@@ -18,7 +18,7 @@ from fitlib.tensor.data import prepare
 from fitlib.tensor.diagnostics import cosines, normalise, to_tensor
 from fitlib.tensor.run import Run
 
-Kind = tuple[tuple[int, ...], int, float, dict[str, Any]]
+type Kind = tuple[tuple[int, ...], int, float, dict[str, Any]]
 
 KINDS: dict[str, Kind] = {
     "small": ((7, 5, 6), 3, 0.05, {}),

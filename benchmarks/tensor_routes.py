@@ -20,7 +20,7 @@ from fitlib.tensor.data import Data
 from fitlib.tensor.diagnostics import agreement, normalise
 from fitlib.tensor.run import Run
 
-Truth = list[Floats]
+type Truth = list[Floats]
 
 
 def above_best(X: Floats, truth: Truth, fit: fitlib.CPFit) -> bool:

@@ -57,7 +57,7 @@ def conversion(unit: Any, target: Any, name: str, whose: str) -> float:
         if unit == target:
             return 1.0
         zero, one = (float(unwrap((k * unit).to(target), name)[0]) for k in (0.0, 1.0))
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         zero = one = np.nan
     if zero != 0:
         raise ValueError(f"{name} is in {unit}, but {whose} is in {target}; convert it first")

@@ -1,5 +1,6 @@
 """The wheel, installed away from the checkout, and the code in the README and the manual."""
 
+import inspect
 import os
 import re
 import shutil
@@ -8,6 +9,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+import fitlib
 
 ROOT = Path(__file__).parents[1]
 
@@ -63,3 +66,11 @@ def test_the_cluster_example(installed):
 
 def test_the_example_essay(installed):
     assert "is 0.497" in run(examples("book/manual/writing.md"), installed)
+
+
+def test_a_public_signature_can_be_read_without_the_optional_libraries():
+    """Reading one evaluates its annotations, so a name that is imported late must be quoted."""
+    for item in (getattr(fitlib, name) for name in fitlib.__all__):
+        members = vars(item).values() if inspect.isclass(item) else [item]
+        for function in filter(inspect.isfunction, members):
+            assert isinstance(inspect.signature(function), inspect.Signature)

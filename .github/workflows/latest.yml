@@ -18,7 +18,7 @@ jobs:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v7
         with:
-          python-version: "3.13"  # the newest NumPy and SciPy do not install on 3.11
+          python-version: "3.15"
       - run: make test LATEST=1
       - if: failure()
         uses: actions/upload-artifact@v7

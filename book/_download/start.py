@@ -31,8 +31,8 @@ def install() -> None:
 
 
 def main() -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036 (any Python may start this file)
-        sys.exit("The book needs Python 3.11 or newer.")
+    if sys.version_info < (3, 14):  # noqa: UP036 (any Python may start this file)
+        sys.exit("The book needs Python 3.14 or newer.")
     install()
     lab = [str(PYTHON), "-m", "jupyterlab", "book/index.ipynb", *sys.argv[1:]]
     with subprocess.Popen(lab, cwd=HERE) as server:

@@ -21,7 +21,7 @@ _STATUS_MARKERS = {"SETTLED": "s", "DIVERGING": "X", "MAX_SWEEPS": "^", "UNDETER
 _MOST_NAMES = 12  # more would hide the points
 
 
-def plot_fit(fit: "CPFit") -> Figure:
+def plot_fit(fit: CPFit) -> Figure:
     """One panel for each mode, with a line for each term."""
     modes = len(fit.factors)
     named = sum(label.coordinates is not None for label in fit.labels)  # ticks may need room
@@ -57,7 +57,7 @@ def plot_fit(fit: "CPFit") -> Figure:
     return figure
 
 
-def plot_samples(samples: "Samples") -> Figure:
+def plot_samples(samples: Samples) -> Figure:
     """Residual against leverage, with the limits of each and the names of the samples beyond."""
     shown = np.flatnonzero(samples.determined)
     if not shown.size:
@@ -105,7 +105,7 @@ def _name_points(axes: Axes, points: list[tuple[str, float, float]]) -> None:
         taken.append(text.get_window_extent())
 
 
-def plot_scan(scan: "RankScan") -> Figure:
+def plot_scan(scan: RankScan) -> Figure:
     """The error, the ratio of errors, each term's strength, and the diagnostics, by rank."""
 
     def column(name: str) -> Any:
@@ -159,7 +159,7 @@ def plot_scan(scan: "RankScan") -> Figure:
     return figure
 
 
-def _abscissa(axes: Axes, label: "Label", length: int) -> Any:
+def _abscissa(axes: Axes, label: Label, length: int) -> Any:
     """Where to draw each index: at its coordinate if that is a number or a date, else by name."""
     coordinates = label.coordinates
     if coordinates is not None and coordinates.dtype.kind in "iufM":

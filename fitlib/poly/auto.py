@@ -106,7 +106,7 @@ class Belief(NamedTuple):
         return bool(self.degree[-1] > max_degree or (unspent and not self.complete))
 
 
-def believe(fits: "Fits") -> Belief:
+def believe(fits: Fits) -> Belief:
     """Infer each draw's curve, and choose its degree."""
     basis, coef = fits.basis, fits.coef_by_draw
     spectrum = np.ones(basis.size) if fits.spectrum is None else fits.spectrum
@@ -136,7 +136,7 @@ def believe(fits: "Fits") -> Belief:
     )
 
 
-def weigh(fits: "Fits", seen: Floats, spectrum: Floats) -> Blend:
+def weigh(fits: Fits, seen: Floats, spectrum: Floats) -> Blend:
     """Blend the hypotheses of `prior` for each draw: a geometric mean, weighted by evidence.
 
     A hypothesis's evidence is its odds times its likelihood with the noise's level integrated out,
@@ -256,7 +256,7 @@ def signals(shapes: Floats, seen: Floats) -> Floats:
     return variances
 
 
-def unexplainable(fits: "Fits", variance: Floats | float) -> tuple[Floats, float]:
+def unexplainable(fits: Fits, variance: Floats | float) -> tuple[Floats, float]:
     """The misfit that no term can explain, and how many residuals the noise is judged by."""
     sample = fits.sample
     left, freedom = fits.rss[-1] / variance + fits.rounding[0], max(sample.points - 1.0, 1.0)
@@ -265,13 +265,13 @@ def unexplainable(fits: "Fits", variance: Floats | float) -> tuple[Floats, float
     return left + _TRUST * sample.scaled_sigma**2, freedom + _TRUST
 
 
-def ceiling(fits: "Fits") -> Floats:
+def ceiling(fits: Fits) -> Floats:
     """The greatest sum of squares that each draw's curve may have, about its mean."""
     sample = fits.sample
     return np.atleast_1d(_HEADROOM * sample.points / 4 * sample.spread**2 + _LEAST_CEILING)
 
 
-def _unless_exact(degree: NDArray[np.intp], fits: "Fits") -> NDArray[np.intp]:
+def _unless_exact(degree: NDArray[np.intp], fits: Fits) -> NDArray[np.intp]:
     """Data that drop to rounding in one step, with an x to spare, are a polynomial.
 
     Symmetry in the curve or in its errors can spare one x by itself, so past a parabola there

@@ -17,7 +17,7 @@ from fitlib.poly._kernels import series
 from fitlib.poly._kernels.recurrence import reorthogonalised
 from fitlib.poly.condense import Condensed, condense, distinct_nodes, three_term
 
-Block = tuple[slice, Floats]
+type Block = tuple[slice, Floats]
 
 _BLOCK = 2**15  # values tabulated at a time, which stay in the cache
 _VECTOR = 8  # nodes are padded to a multiple of this, so that loops run in whole vectors

@@ -105,7 +105,7 @@ def damped(fits: Fits, degree: int, max_degree: int) -> Curve | None:
     # Row k of each is what goes if the series is cut before term k.
     at_points = np.cumsum((best.mean[:, None] * best.seen)[::-1], axis=0)
     lost = np.c_[np.cumsum(best.mean[::-1] ** 2), (at_points**2).sum(axis=1)][::-1]
-    needed = np.flatnonzero((lost > _NEGLIGIBLE * doubt).any(axis=1)).max(initial=0)
+    needed = int(np.flatnonzero((lost > _NEGLIGIBLE * doubt).any(axis=1)).max(initial=0))
     mean, root, seen = belief.posterior(belief.variances[: min(needed, max_degree) + 1])
 
     plain = fits.coef[: degree + 1]

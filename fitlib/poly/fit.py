@@ -141,7 +141,7 @@ class PolyFit:
         scatter = self._noise.scatter(self._curve, t.ravel()) if observation else 0.0
         return bands.band(self._curve, self._fits.belief if self.rule else None, t, level, scatter)
 
-    def deriv(self, order: int = 1) -> "Derivative":
+    def deriv(self, order: int = 1) -> Derivative:
         """The curve's derivative, as a function of x; per day for dates, per second for durations.
 
         Examples
@@ -192,7 +192,7 @@ class PolyFit:
         """
         return to_chebyshev(self._curve)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> "Figure":  # noqa: UP037
         """Draw the data, wild points, curve and 95% band, above the evidence for the degree.
 
         Needs matplotlib. Returns the figure, which `matplotlib.pyplot.show` also shows.

@@ -37,7 +37,7 @@ class Fits:
     spectrum: Floats | None = None  # of the noise, if it is not white: see `noise.drift`
     margin: float = 1.0  # on standard errors, for a larger drift than was proven
     blend: auto.Blend | None = None  # a prior in place of the usual: see `crowded` and `drift`
-    parent: "Fits | None" = None  # a longer path of the same data
+    parent: Fits | None = None  # a longer path of the same data
 
     @property
     def coef_by_draw(self) -> Floats:
@@ -65,7 +65,7 @@ class Fits:
         return score
 
     @property
-    def deep(self) -> "Fits":
+    def deep(self) -> Fits:
         """A path long enough for "auto" to tell the curve from the noise; kept in `parent`."""
         if self.parent is None and self.top < auto.DEPTH and not self.complete:
             self.parent = fit_all(self.sample, auto.DEPTH)
@@ -89,7 +89,7 @@ class Fits:
     def residuals(self, coef: Floats) -> Floats:
         return self.sample.weighted(self.sample.y) - self.at_points(coef)
 
-    def up_to(self, top: int) -> "Fits":
+    def up_to(self, top: int) -> Fits:
         """The one draw's fits, cut at `top`. "auto" still sees them all, through `parent`."""
         if top >= self.top:
             return self
@@ -133,7 +133,7 @@ class Fits:
             raise ValueError(f"tau must be one number, but its shape is {factor.shape}")
         return self.sample.points * (positive(factor, "tau")[0] * self.sample.scaled_sigma) ** 2
 
-    def with_noise(self, sigma: ArrayLike) -> "Fits":
+    def with_noise(self, sigma: ArrayLike) -> Fits:
         sample = self.sample.with_noise(sigma)
         if sample.weights is not None or self.sample.weights is not None:
             return fit_all(sample, self.top)

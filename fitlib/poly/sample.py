@@ -70,7 +70,7 @@ class Sample:
         """Values at the points, scaled so that their noise is even."""
         return values if self.weights is None else values * self.weights
 
-    def without(self, aside: NDArray[np.bool_]) -> "Sample":
+    def without(self, aside: NDArray[np.bool_]) -> Sample:
         """The sample that the caller would have got by leaving these points out."""
         kept = ~aside
         used = kept if self.used is None else self.as_rows(kept.astype(float)) == 1
@@ -79,7 +79,7 @@ class Sample:
             return rest
         return rest._with_sigmas(self.sigma / self.weights[kept])
 
-    def with_noise(self, sigma: Any) -> "Sample":
+    def with_noise(self, sigma: Any) -> Sample:
         """The same data, with this standard deviation or one for each of the caller's rows."""
         noise = self.y_axis.spread(sigma)
         rows = self.points if self.used is None else len(self.used)
@@ -103,7 +103,7 @@ class Sample:
             return replace(self, sigma=least, weights=None)
         return self._with_sigmas(noise)
 
-    def _with_sigmas(self, noise: Floats) -> "Sample":
+    def _with_sigmas(self, noise: Floats) -> Sample:
         weights = weights_for(noise)
         return replace(self, sigma=float(noise[0] * weights[0]), weights=weights)
 

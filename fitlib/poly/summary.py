@@ -24,7 +24,7 @@ _NARROW, _MOSTLY = 0.05, 0.7  # if so narrow a part of the range of x holds this
 _SMOOTH = 0.3  # and neighbours there have this correlation
 
 
-def describe(fit: "PolyFit") -> str:
+def describe(fit: PolyFit) -> str:
     sample, found = fit._fits.sample, fit._noise
     how = f'chosen by "{fit.rule}" from 0 to {fit._fits.top}' if fit.rule else "as given"
     if fit.damped:
@@ -58,7 +58,7 @@ def describe(fit: "PolyFit") -> str:
     return "\n".join([f"PolyFit of degree {fit.degree}, {how}", *lines])
 
 
-def doubts(fit: "PolyFit") -> Iterator[str]:
+def doubts(fit: PolyFit) -> Iterator[str]:
     """Each thing in the data that speaks against the fit."""
     fits, curve = fit._fits, fit._curve
     if not fit.damped and fits.is_exact(fit.degree):
@@ -101,12 +101,12 @@ def _correlated(found: Noise, curve: Curve) -> str:
     return f"{' and '.join(kinds)}; correlation {found.correlation(curve):.2f} between neighbours"
 
 
-def _may_drift(fit: "PolyFit") -> str:
+def _may_drift(fit: PolyFit) -> str:
     margin = fit._fits.margin
     return f"may drift, so the errors are widened {margin:.1f} times" * (margin > 1)
 
 
-def _overlooked(fit: "PolyFit") -> Iterator[str]:
+def _overlooked(fit: PolyFit) -> Iterator[str]:
     """What noise="auto" would have found."""
     fits, found = separate(fit._noise.sample, fit.degree, None if fit.rule else fit.degree)
     if wild := _wild(found):

@@ -9,7 +9,7 @@ from scipy.linalg import solve_triangular
 from fitlib._checks import Floats
 from fitlib.poly.path import DegreePath, degree_path
 
-Curve = Callable[[Floats], Floats]
+type Curve = Callable[[Floats], Floats]
 
 RULES = ("gcv", "loo", "bic", "discrepancy")
 

@@ -55,7 +55,7 @@ class Blur:
     vt: Floats
 
     @classmethod
-    def of(cls, signal: Curve, points: int, width: float) -> "Blur":
+    def of(cls, signal: Curve, points: int, width: float) -> Blur:
         """`signal` at evenly spaced points of [0, 1], blurred with this standard deviation."""
         t = (np.arange(points) + 0.5) / points
         kernel = np.exp(-0.5 * ((t[:, None] - t) / width) ** 2)

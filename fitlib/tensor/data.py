@@ -23,7 +23,7 @@ MAX_WORKSPACE = 2**30  # in numbers
 _SAFE = 1e200
 """Data whose sum of squares is beyond this, or its inverse, are rescaled to stay finite."""
 
-Constraints = tuple[bool, ...]
+type Constraints = tuple[bool, ...]
 """Whether each of the caller's modes is kept non-negative. Empty means that none is."""
 
 

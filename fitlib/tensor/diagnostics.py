@@ -15,7 +15,7 @@ from fitlib._checks import Floats
 from fitlib.tensor.data import squarest_split
 from fitlib.tensor.inputs import real_array
 
-Model = Iterable[Any]
+type Model = Iterable[Any]
 
 DEPENDENT = 1e-13
 """An eigenvalue or singular value below this share of the largest is mostly rounding."""

@@ -32,7 +32,7 @@ class Label:
         return not re.fullmatch(r"(mode |dim_)\d+", self.name)
 
 
-Labels = tuple[Label, ...]
+type Labels = tuple[Label, ...]
 
 
 def read_tensor(X: Any) -> tuple[Floats, Labels]:

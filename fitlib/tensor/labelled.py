@@ -19,7 +19,7 @@ def by_sample(label: Label | None, values: Floats, name: str) -> Any:
     return _array(values, label, _term([label])).rename(name) if label.xarray else values
 
 
-def dataset(fit: "CPFit") -> Any:
+def dataset(fit: CPFit) -> Any:
     import xarray
 
     term = _term(fit.labels)

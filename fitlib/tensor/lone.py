@@ -11,7 +11,7 @@ from fitlib.tensor.inputs import Labels
 if TYPE_CHECKING:
     from fitlib.tensor.model import CPFit
 
-Place = tuple[int | None, ...]
+type Place = tuple[int | None, ...]
 """A cell has an index in every mode. A slice has one, and None in the others."""
 
 MOSTLY = 0.9
@@ -21,7 +21,7 @@ CHANCE = 1e-4
 """How seldom random vectors may be as lopsided. Short ones often have one large entry."""
 
 
-def lone_terms(fit: "CPFit") -> dict[int, Place]:
+def lone_terms(fit: CPFit) -> dict[int, Place]:
     """The terms that lie in one slice or one cell, by position, each with that place."""
     places: dict[int, Place] = {}
     for term in np.flatnonzero(fit.weights).tolist():
@@ -34,7 +34,7 @@ def lone_terms(fit: "CPFit") -> dict[int, Place]:
     return places
 
 
-def lone_places(fit: "CPFit") -> set[Place]:
+def lone_places(fit: CPFit) -> set[Place]:
     """The places of lone terms or, failing those, the slices that a mix of terms has to itself.
 
     Terms that share a vector can trade the rest of themselves, which hides a lone one. Leverage is
@@ -50,7 +50,7 @@ def lone_places(fit: "CPFit") -> set[Place]:
     return places
 
 
-def describe(fit: "CPFit") -> list[str]:
+def describe(fit: CPFit) -> list[str]:
     """A sentence for each lone term. Terms are counted from 1."""
     return [
         f"Term {term + 1} is {name(place, fit.labels)} alone."
@@ -83,5 +83,5 @@ def _lopsided(shares: Floats, rank: int) -> bool:
     return bool(len(shares) * odds < CHANCE)
 
 
-def _slice(fit: "CPFit", mode: int, index: np.intp) -> Place:
+def _slice(fit: CPFit, mode: int, index: np.intp) -> Place:
     return tuple(int(index) if k == mode else None for k in range(len(fit.factors)))

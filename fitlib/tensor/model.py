@@ -71,7 +71,7 @@ class CPFit(tuple[Any, ...]):
     notes: tuple[str, ...] = ()
     unknown: NDArray[np.bool_] | None = None
 
-    def __new__(cls, weights: Floats, factors: list[Floats], *rest: Any, **named: Any) -> "CPFit":
+    def __new__(cls, weights: Floats, factors: list[Floats], *rest: Any, **named: Any) -> CPFit:
         return super().__new__(cls, (weights, factors))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -115,7 +115,7 @@ class CPFit(tuple[Any, ...]):
             np.copyto(tensor, np.nan, where=self.unknown)
         return tensor
 
-    def to_xarray(self) -> "xarray.Dataset":
+    def to_xarray(self) -> "xarray.Dataset":  # noqa: UP037
         """The weights and factors with the tensor's labels, ready for ``to_netcdf``.
 
         The factor of mode "sample" is the variable ``sample_factor``. Terms count from 1, as in
@@ -225,7 +225,7 @@ class CPFit(tuple[Any, ...]):
         samples.checked_scores()
         return labelled.by_sample(samples.label, samples.leverage(), "leverage")
 
-    def plot_samples(self, X: ArrayLike, mode: int | str = 0) -> "Figure":
+    def plot_samples(self, X: ArrayLike, mode: int | str = 0) -> "Figure":  # noqa: UP037
         """Draw each sample's residual against its leverage, and name the suspects.
 
         A sample that the terms fit badly lies high. One that has bent a term to itself fits well,
@@ -246,7 +246,7 @@ class CPFit(tuple[Any, ...]):
 
         return plot_samples(score.Samples.fitted(self, X, mode))
 
-    def plot(self) -> "Figure":
+    def plot(self) -> "Figure":  # noqa: UP037
         """Draw the factors, one panel for each mode, and return the matplotlib figure."""
         from fitlib.display.tensor import plot_fit
 

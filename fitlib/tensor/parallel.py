@@ -2,14 +2,12 @@
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from fitlib._checks import whole_number
 
-Result = TypeVar("Result")
 
-
-def spread(
+def spread[Result](
     task: Callable[[Any], Result], items: Sequence[Any], n_jobs: int | None, unit: str
 ) -> Iterator[Result]:
     """Yield `task(item)` for each item, in order, with a progress bar that counts in `unit`.

@@ -82,7 +82,7 @@ class RankScan:
         """The fit of the chosen rank."""
         return self.fits[self.rank]
 
-    def plot(self) -> "Figure":
+    def plot(self) -> "Figure":  # noqa: UP037
         """Draw the evidence by rank, and return the matplotlib figure."""
         from fitlib.display.tensor import plot_scan
 

@@ -44,13 +44,13 @@ class Run:
     met: bool = False
 
     @classmethod
-    def begin(cls, data: Data, stack: Floats, error: float = 1.0) -> "Run":
+    def begin(cls, data: Data, stack: Floats, error: float = 1.0) -> Run:
         """A run that is yet to make a sweep. Any restraint begins from the guess at its `error`."""
         last, none = np.array([error, 0.0, np.inf]), np.empty((0, 3))
         state = State(stack, stack, np.array([stack, stack]), np.zeros(3, np.int64), last)
         return cls(Terms(data, stack, error), state, none, none)
 
-    def continued_as(self, data: Data, stack: Floats) -> "Run":
+    def continued_as(self, data: Data, stack: Floats) -> Run:
         """This run, carried over to another form of its model that has the same error."""
         start = Run.begin(data, stack, self.error)
         state = start.state._replace(last=self.state.last)
@@ -94,13 +94,13 @@ class Run:
     def exact(self) -> bool:
         return self.error < EXACT
 
-    def beats(self, other: "Run") -> bool:
+    def beats(self, other: Run) -> bool:
         """Whether this run has found a lower minimum than another."""
         return self.objective * (1 + _SAME) + EXACT < other.objective
 
     def advance(
         self, problem: Problem, sweeps: int, tol: float | None = None, accelerate: bool = False
-    ) -> "Run":
+    ) -> Run:
         """This run after so many more sweeps, or sooner if one gains less than `tol`."""
         state = State._make(map(np.ndarray.copy, self.state))
         scratch = allocate(problem, len(self.stack))

@@ -37,7 +37,7 @@ _NEGLIGIBLE = 1e-8
 class Samples:
     """Samples along one mode, laid out like a fitted tensor, with their scores."""
 
-    fit: "CPFit"
+    fit: CPFit
     mode: int
     values: Floats
     label: Label | None  # None for one sample that came without that mode
@@ -45,7 +45,7 @@ class Samples:
     determined: NDArray[np.bool_]
 
     @classmethod
-    def fitted(cls, fit: "CPFit", X: Any, mode: int | str) -> "Samples":
+    def fitted(cls, fit: CPFit, X: Any, mode: int | str) -> Samples:
         """Read and score a caller's samples. Terms of weight 0 are spare, and score 0."""
         mode = mode_number(mode, fit.labels)
         values, label = read_samples(X, fit.shape, fit.labels, mode)

@@ -89,7 +89,7 @@ def _diverging(run: Run) -> bool:
     if remainders.min() >= CANCELLING:
         return False
     if run.error < ROUNDING:
-        return run.largest_term > _HUGE and remainders.min() < _SPENT
+        return bool(run.largest_term > _HUGE and remainders.min() < _SPENT)
     before = overlaps(run.data, run.earlier, run.earlier)
     growing = run.terms.squares > before * (1 + _GROWTH * remainders)
     return bool(np.any((remainders < _SPENT) | (remainders < CANCELLING) & growing))

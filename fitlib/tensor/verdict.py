@@ -106,7 +106,7 @@ class Evidence:
         return self.status is Status.CONVERGED and self.agreement > RECURS
 
 
-Rows = Sequence[Evidence]
+type Rows = Sequence[Evidence]
 """The evidence for ranks 1, 2, and so on."""
 
 

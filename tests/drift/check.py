@@ -75,7 +75,7 @@ def examine(path, cells):
 def _table(rows):
     rows = [("Page", "Figure or sentence", "Old", "New"), *rows]
     widths = [max(len(row[k]) for row in rows) for k in range(4)]
-    return [" | ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return [" | ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
 
 
 def _short(old, new):

@@ -132,7 +132,7 @@ def _printed(old, new):
     for was, now in zip_longest(old.splitlines(), new.splitlines(), fillvalue=""):
         a, b = DECIMAL.split(was), DECIMAL.split(now)
         same_words = [part.split() for part in a[::2]] == [part.split() for part in b[::2]]
-        if not (same_words and all(map(_rounds_alike, a[1::2], b[1::2]))):
+        if not (same_words and all(map(_rounds_alike, a[1::2], b[1::2], strict=True))):
             yield Change("printed line", was, now)
 
 

@@ -97,7 +97,9 @@ def test_a_high_degree_on_very_uneven_x_is_lean_and_can_be_interrupted():
 def test_condensing_takes_few_passes_over_the_points(name, monkeypatch):
     x, degree = SAMPLES[name]
     passes, three_term = [], condense.three_term
-    monkeypatch.setattr(condense, "three_term", lambda *a: passes.append(len(a[0])) or three_term(*a))
+    monkeypatch.setattr(
+        condense, "three_term", lambda *a: passes.append(len(a[0])) or three_term(*a)
+    )
     few = condense.condense(2 * (x - x.min()) / np.ptp(x) - 1, None, x, degree + 1)
     assert sum(passes) < 1.5 * len(x)
     assert len(few.t) < len(x) / 10

@@ -115,7 +115,7 @@ def test_an_exact_polynomial_keeps_ends_that_look_like_a_code():
 
 
 def test_rounding_is_not_examined_once_a_wild_point_is_gone():
-    fit = fitlib.polyfit(U, np.cos(12 * np.arccos(U)) + 9 * (U == U[133]))
+    fit = fitlib.polyfit(U, np.cos(12 * np.arccos(U)) + 9 * (U[133] == U))
     assert (fit.degree, fit.outliers.tolist()) == (12, [133])
     assert "estimated from the residuals" in repr(fit)
 

@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 import dask.array as da
-import h5py
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -141,6 +140,7 @@ def test_nonsense_is_named(call, X, rank, error, words):
 
 
 def test_a_tensor_on_disk(tmp_path):
+    h5py = pytest.importorskip("h5py")
     with h5py.File(tmp_path / "X.h5", "w") as file:
         file["X"] = small()
         fit = fitlib.cp(file["X"], 2)

@@ -151,6 +151,7 @@ def test_scores_keep_their_labels():
 
 @pytest.mark.parametrize("X", [LABELLED, small(), LABELLED.rename(a="term")])
 def test_a_fit_is_saved_through_xarray(X, tmp_path):
+    pytest.importorskip("h5py")
     fit = fitlib.cp(X, 2)
     fit.to_xarray().to_netcdf(tmp_path / "fit.nc", engine="h5netcdf")
     saved = xr.load_dataset(tmp_path / "fit.nc", engine="h5netcdf")

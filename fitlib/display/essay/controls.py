@@ -7,7 +7,7 @@ from typing import Any
 
 from fitlib.display.essay.numerals import numeral, parse
 
-Position = tuple[int, ...]
+type Position = tuple[int, ...]
 
 NEAR_ENOUGH = 0.02  # a stop's label may round its value this much: 0.32 for 10^-0.5
 PLAY_SECONDS, QUICKEST_STEP, SLOWEST_STEP = 8, 0.04, 0.7  # long enough to follow, and no longer

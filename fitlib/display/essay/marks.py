@@ -15,7 +15,7 @@ from matplotlib.path import Path
 
 from fitlib._checks import Floats
 
-Colour = tuple[float, ...]  # red, green, blue and opacity
+type Colour = tuple[float, ...]  # red, green, blue and opacity
 
 
 class Paint(NamedTuple):

@@ -17,7 +17,7 @@ from fitlib.display.essay import svg
 from fitlib.display.essay.layout import DPI, arrange
 from fitlib.display.essay.marks import Layer, Recorder, data_artists
 
-Furniture = tuple[Any, ...]
+type Furniture = tuple[Any, ...]
 
 
 def furniture(ax: Axes) -> Furniture:

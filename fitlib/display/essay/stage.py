@@ -18,7 +18,7 @@ from fitlib.display.essay.marks import Layer, data_artists
 from fitlib.display.essay.panel import Panel
 from fitlib.display.style import GREY
 
-Draw = Callable[..., Mapping[str, Any] | None]
+type Draw = Callable[..., Mapping[str, Any] | None]
 
 OFF_CHART = "Triangles on an edge mark data off the chart."
 STILL_COLOURS = 96  # enough for smooth lines, in a third of the bytes

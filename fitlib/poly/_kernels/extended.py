@@ -10,7 +10,7 @@ from numba.extending import register_jitable
 from fitlib._checks import Floats
 from fitlib._compile import cached
 
-Pair = tuple[float, float]
+type Pair = tuple[float, float]
 
 _LANES = 128  # points in flight, each with running sums of its own
 _step = register_jitable(error_model="numpy")  # with no entry from Python, it compiles sooner

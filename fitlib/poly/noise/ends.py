@@ -56,8 +56,8 @@ def _savings(t: Floats, y: Floats, weights: Floats, run: int) -> tuple[float, fl
     others = _misfits(bend[run:])[1:]
     scale = max(others[-1] / (len(t) - run - size), 1)  # if even they are not followed
     costs = others / scale + _TERM * terms
-    wild = costs.min()
-    bent = (_misfits(bend)[1:] / scale + _TERM * terms).min()
+    wild = float(costs.min())
+    bent = float((_misfits(bend)[1:] / scale + _TERM * terms).min())
 
     places = np.cumsum(np.diff(t, prepend=t[0]) != 0)
     starts = np.concatenate([_DECAYS[:, None] ** places, u ** _ROOTS[:, None]]) * weights

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from fitlib._checks import Floats
 from fitlib.poly.sample import Sample
 
-Order = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+type Order = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
 
 
 def x_order(sample: Sample) -> Order:

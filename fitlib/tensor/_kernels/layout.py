@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fitlib._checks import Floats
 
 # Indices are unsigned, which spares Numba the test for a negative one and lets loops vectorise.
-Indices = NDArray[np.uint64]
+type Indices = NDArray[np.uint64]
 
 
 class Gaps(NamedTuple):

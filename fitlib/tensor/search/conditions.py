@@ -45,18 +45,18 @@ _NEARLY_EXACT, _STUCK_EXACT, _FAINT = 1e-8, 1e-4, 1e-3
 second. A term may be spare if noise of the third size could hide it."""
 
 
-def compressible(whole: "Task") -> bool:
+def compressible(whole: Task) -> bool:
     return whole.data.norm > 0 and max(whole.data.shape) >= whole.rank
 
 
-def core_pays(whole: "Task") -> bool:
+def core_pays(whole: Task) -> bool:
     """Whether the tensor is large, its core much smaller, and any gaps few."""
     data = whole.data
     shrinks = most_cells(data.shape, whole.rank) <= _SHRINKS * data.values.size
     return is_large(whole) and shrinks and (not data.gaps or has_few_gaps(data))
 
 
-def is_large(whole: "Task") -> bool:
+def is_large(whole: Task) -> bool:
     return whole.data.values.size * whole.rank >= whole.haste.core_from
 
 
@@ -64,7 +64,7 @@ def has_few_gaps(data: Data) -> bool:
     return data.gaps is not None and data.gaps.few
 
 
-def zeros_would_mislead(task: "Task") -> bool:
+def zeros_would_mislead(task: Task) -> bool:
     """Whether zeros in the gaps make a pattern, which a term would fit and then put back."""
     return task.rank > 1 and has_empty_fibres(task.data)
 
@@ -81,12 +81,12 @@ def fill_holds(misfit: float, run: Run, only_noise: bool) -> bool:
     return misfit < allowed * run.error**2
 
 
-def is_dear(task: "Task") -> bool:
+def is_dear(task: Task) -> bool:
     """Whether a start costs enough to be worth mending, as it does at a high rank."""
     return task.data.norm > 0 and not task.cheap
 
 
-def one_sweep_did_all(whole: "Task", start: Run, run: Run) -> bool:
+def one_sweep_did_all(whole: Task, start: Run, run: Run) -> bool:
     """Whether the terms stand so far above the noise that a first sweep has finished them.
 
     What compression lost lies outside the core, where the modes do not interact to first order.
@@ -98,7 +98,7 @@ def one_sweep_did_all(whole: "Task", start: Run, run: Run) -> bool:
     return start.error - run.error < allowed * run.error
 
 
-def overfits_harmlessly(whole: "Task", run: Run) -> bool:
+def overfits_harmlessly(whole: Task, run: Run) -> bool:
     """Whether a term is wasted, and so hardly moves the error that it may be left rough."""
     return whole.share < whole.haste.negligible and wastes_a_term(run)
 
@@ -125,7 +125,7 @@ def borne_out(compression: Compression, winner: Run, start: Run, end: Run) -> bo
     return not askew and bool(kept.all()) and _needs_every_term(end)
 
 
-def is_crowded(whole: "Task", compression: Compression) -> bool:
+def is_crowded(whole: Task, compression: Compression) -> bool:
     """Whether the core may have left out terms as strong as those it holds, and that matters."""
     return compression.crowded and whole.haste.wants_strongest
 
@@ -161,7 +161,7 @@ def may_be_knotted(run: Run) -> bool:
 
 def cancels(run: Run) -> bool:
     """Whether some term of an inexact fit is mostly cancelled by others."""
-    return not run.exact and run.terms.remainders.min() < CANCELLING
+    return not run.exact and bool(run.terms.remainders.min() < CANCELLING)
 
 
 def has_spare_terms(run: Run) -> bool:

@@ -1,7 +1,8 @@
 """Leave a local minimum by exchanging terms, where a new start would throw the good ones away.
 
 In most local minima a term is missing, and another is wasted. The wasted one fits noise, or doubles
-a second term, or is tied up in a *knot*: a few terms that do the work of one fewer. If instead the data hold more terms than the rank, any choice among them is a local minimum.
+a second term, or is tied up in a *knot*: a few terms that do the work of one fewer. If
+instead the data hold more terms than the rank, any choice among them is a local minimum.
 """
 
 from collections.abc import Iterator
@@ -109,7 +110,7 @@ def _pruned(task: Task, run: Run, number: int) -> Run:
 
     A single fresh term seldom finds the strongest that was left out.
     """
-    weakest, weak = run.terms.losses.min() + TINY, 0
+    weakest, weak = float(run.terms.losses.min()) + TINY, 0
     while weak < _WEAK and len(run.stack) < _MOST_TIMES * task.rank + _MOST_MORE:
         before, run = run.error, task.converge(with_more(task, run, number), _GROW)
         gain = before**2 - run.error**2

@@ -87,7 +87,7 @@ class Task:
         share = self.observed_share if self.data.gaps else 0.0
         return self.data.problem(self.nonneg, restraint=self.restraint * share)
 
-    def unconstrained(self, data: Data) -> "Task":
+    def unconstrained(self, data: Data) -> Task:
         """The same task on these data, with no constraint. A core can have none."""
         return replace(self, data=data, nonneg=(False,) * len(self.nonneg))
 
