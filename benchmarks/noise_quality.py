@@ -3,7 +3,7 @@
 Run as `python -m benchmarks.noise_quality`. The curves are those of `benchmarks.curve_quality`.
 The thresholds in `fitlib.poly.noise` were set on other curves, sizes, strengths and seeds. Those
 for smoothed noise, for wild points at an end and for bands across gaps were revised after a run of
-this file. The bump and the decays are like those on which the rules were set.
+this file. The bump, the chirp and the decays are like those on which the rules were set.
 """
 
 from collections.abc import Callable, Iterator
@@ -82,6 +82,21 @@ def wild_costs(kind: str, draws: int, seed: int) -> Floats:
             y[places] += SIGMA * sizes
             by_hand = fitlib.polyfit(np.delete(x, places), np.delete(y, places))
             costs.append(error(fitlib.polyfit(x, y), truth) / error(by_hand, truth))
+    return np.array(costs)
+
+
+def chirp_costs(points: int, draws: int, seed: int) -> Floats:
+    """The same for an end that is off by half the height of a wave, where the wave is fastest."""
+    rng, x, costs = np.random.default_rng(seed), np.linspace(-1, 1, points), []
+
+    def truth(x: Floats) -> Floats:
+        return np.sin(3 * (x + 1) ** 2)
+
+    for _ in range(draws):
+        y = truth(x) + rng.normal(0, 0.02, points)
+        y[-1] += rng.choice([-0.5, 0.5])
+        by_hand = fitlib.polyfit(x[:-1], y[:-1])
+        costs.append(error(fitlib.polyfit(x, y), truth) / error(by_hand, truth))
     return np.array(costs)
 
 
@@ -190,6 +205,9 @@ def main(draws: int = 30) -> None:
     print("\n| Decay's length, in spacings | Sets that lose a point |\n|---|--:|")
     for length in (0.5, 0.8, 1, 1.5, 3):
         print(f"| {length} | {decays_trimmed(length, 5 * draws, 4):.1%} |")
+    print("\n| Points on a chirp, with a wild end | Draws that cost at most 2 |\n|---|--:|")
+    for points in (60, 150, 400):
+        print(f"| {points} | {np.mean(chirp_costs(points, 3 * draws, 6) <= 2):.0%} |")
     print("\n| Bump's height, over sigma | Followed | Found by the oracle |\n|---|--:|--:|")
     for height in (2, 4, 6):
         print("| {} | {:.0%} | {:.0%} |".format(height, *bumps_seen(height, 10 * draws, 5)))

@@ -107,7 +107,7 @@ FOR_QUALITY = [
 ]
 
 FOR_SPEED = [
-    Route("conditions.compressible", _never, _kind((25, 20, 15), 7, 1e-8, spread=1e-6), 7, seeds=2),
+    Route("conditions.compressible", _never, _kind((50, 40, 45), 6, 0.01, spread=0.1), 6),
     Route("core.algebraic_start", _never, _kind((30, 30, 30), 8, 0.001, cosine=0.9), 8),
     Route("conditions.core_pays", _never, _kind((40, 40, 40), 6, 0.01, cosine=0.9), 6),
     Route("conditions.one_sweep_did_all", _never, _kind((50, 50, 50), 5, 0.1), 5),

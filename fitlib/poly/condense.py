@@ -28,9 +28,7 @@ _STEP = 1024  # nodes for one call of a kernel, so that Ctrl-C is heard
 _SMALLEST_PIECE = 256  # points; with under size² / 8 more, the three-term recurrence fails anyway
 _POINTS_A_CELL = 4  # in the search for ties, so that untied points cannot pass for half of them
 _CELLS = 64  # in which a piece's density is measured
-_DENSE = (
-    0.2  # times size²: the recurrence holds if the least density, over the piece, gives as many
-)
+_DENSE = 0.2  # times size²: the recurrence holds on so many points, at a piece's least density
 _LOW_DEGREE = 24  # rounding grows as the square of the degree, but below this the sums set it
 
 _Piece = tuple[Floats, Floats, Floats]  # t, weights and weighted y

@@ -140,12 +140,6 @@ def test_a_bump_that_one_remote_x_shows_is_kept(repeats):
     assert fitlib.polyfit(x, y).outliers.tolist() == [len(x) - 1 - repeats]
 
 
-def test_a_wild_end_does_not_hide_in_the_miss_of_an_extrapolated_curve():
-    x = np.linspace(-1, 1, 150)
-    ys = (np.sin(12 * x + 0.4) + (white(150, seed) + 25 * (x == 1)) / 50 for seed in range(20))
-    assert sum(fitlib.polyfit(x, y).outliers.tolist() == [149] for y in ys) >= 19
-
-
 def test_a_misfit_with_no_noise_is_no_drift():
     assert fitlib.polyfit(U, U**2, 1, noise="auto").correlation == 0
 

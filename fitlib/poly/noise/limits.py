@@ -1,8 +1,8 @@
 """How far from the others' curve a point must lie to be wild. Points are in the order of x.
 
 It must pass three tests: the limit of the noise (`_limits`); that limit widened by what is unknown
-of the curve there (`_doubt`, `_leeway`); and standing clear of its neighbours (`_standing_clear`).
-At the first and the last point, `ends` has the last word.
+of the curve there (`_doubt`, `_leeway`), unless replicates show it; and standing clear of its
+neighbours (`_standing_clear`). At the first and the last point, `ends` has the last word.
 
 References
 ----------
@@ -26,6 +26,7 @@ from fitlib.poly.sample import Sample
 
 _FALSE_ALARMS = 0.004  # the chance that a set with Gaussian noise loses a point
 LONGEST_RUN = 10  # more wild points than this in a row are a feature of the curve
+REPLICATES = 3  # so many points at one x can judge each other, even at an end
 _ORDINARY = 5  # residuals within this many robust standard deviations measure the noise
 _NEIGHBOURS = 40  # points that measure the noise at one place, to about a tenth
 _WINDOWS = 8  # among few points, the neighbours on each side are one in this many
@@ -35,7 +36,6 @@ _DOUBT = 0.6  # few points are extrapolated, so that error need only reach 4 sig
 _SHARPER = 6  # a kink, or a root at zero, bends this many times as much as the curve through it
 _GAP, _WIDE_GAP = 20, 0.4  # across more typical spacings, or more of t, a curve may turn unseen,
 _UNSEEN = 100  # and move by its range, or by this many times the noise, for each unit of t
-_INLAND = 26  # nearer an end, the miss of an extrapolated curve can swell the noise that is found
 _ODD = 3  # standard deviations; an end that is closer to the curve needs no second opinion
 _HUGE = 1e100  # times the other points, which can still be squared
 _MEDIAN_SIZE, _FOUR_IN_FIVE = 0.674, 1.28  # quantiles of a standard Gaussian's absolute value
@@ -56,13 +56,15 @@ def judge(sample: Sample, measured: Floats, order: Order, rest: Fits) -> tuple[M
     far = np.abs(residuals) > limit
     wild = far.copy()
     if far.any():
-        limit = limit[far] * np.sqrt(1 + _DOUBT * weights[far] ** 2 * _doubt(rest, t[far]))
-        limit += _leeway(t, fitted, far, np.sign(residuals[far]), noise[far]) * weights[far]
-        wild[far] = np.abs(residuals[far]) > limit
+        wider = limit[far] * np.sqrt(1 + _DOUBT * weights[far] ** 2 * _doubt(rest, t[far]))
+        wider += _leeway(t, fitted, far, np.sign(residuals[far]), noise[far]) * weights[far]
+        wild[far] = np.abs(residuals[far]) > wider
+        for point in np.flatnonzero(far & ~wild):
+            wild[point] = _from_replicates(t, y, point) * weights[point] > limit[point]
         wild = _standing_clear(residuals, measured, weights, wild)
     per_term = len(t) / (rest.sample.points - curve.spare)
     for way in (slice(None), slice(None, None, -1)):
-        level = noise[way][: min(_INLAND, len(t) // 2 + 1)].min()
+        level = noise[way][0]
         if abs(residuals[way][0]) > _ODD * level:
             judge_end(wild[way], t[way], y[way], weights[way] / level, sigmas[way][0], per_term)
     return far | wild, wild
@@ -117,6 +119,12 @@ def _leeway(t: Floats, fitted: Floats, far: Mask, side: Floats, noise: Floats) -
     gap = np.abs(beside - here).max(axis=0)
     alone = gap > min(_GAP * ranked(np.diff(u), 0.5), _WIDE_GAP)
     return _SHARPER * bend + np.maximum(np.ptp(curve), _UNSEEN * noise) * gap * alone
+
+
+def _from_replicates(t: Floats, y: Floats, point: np.intp) -> float:
+    """How far a point is from the median at its x, if there are enough there to need no curve."""
+    same = y[t.searchsorted(t[point]) : t.searchsorted(t[point], "right")]
+    return abs(y[point] - np.median(same)) if len(same) >= REPLICATES else 0.0
 
 
 def _skew(values: Floats) -> float:

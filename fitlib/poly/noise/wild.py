@@ -17,7 +17,7 @@ from scipy.ndimage import median_filter
 from fitlib._checks import Floats
 from fitlib.poly.fits import Fits, fit_enough, usual_max_degree
 from fitlib.poly.noise.drift import with_drift
-from fitlib.poly.noise.limits import LONGEST_RUN, judge
+from fitlib.poly.noise.limits import LONGEST_RUN, REPLICATES, judge
 from fitlib.poly.noise.neighbours import Mask, Order, neighbour_correlation, ranked, x_order
 from fitlib.poly.sample import Sample
 
@@ -31,7 +31,6 @@ _POINTS_A_STRAY = 20  # one stray x is allowed at each end, and one more for so 
 _MISSED = 0.3  # the correlation between neighbouring residuals of a curve that misses the points
 _POINTS_A_RUN = 10  # among few points, a run of over one in this many is a feature of the curve
 _POINTS_AN_END = 16  # one more point at each end is suspected for so many, leaving most to fit
-_REPLICATES = 3  # so many points at one x can judge each other, even at an end
 _ROUNDS = 6  # the verdict nearly always stands after two or three
 
 
@@ -110,7 +109,7 @@ def _suspects(fits: Fits, order: Order, most: int) -> Mask:
     ends = min(1 + points // _POINTS_AN_END, LONGEST_RUN // 2)
     for end in (np.arange(ends), np.arange(points - ends, points)):
         replicates = t.searchsorted(t[end], "right") - t.searchsorted(t[end])
-        suspect[end[replicates < _REPLICATES]] = True
+        suspect[end[replicates < REPLICATES]] = True
     return suspect
 
 
