@@ -54,14 +54,15 @@ def cp(
     -----
     **Method.** The tensor is compressed to a core with sides near `rank`, where an eigenproblem
     gives a first start. Runs use the sweep of `als` with Nesterov's momentum, and stop at the
-    threshold of the default `NoiseShare`; a non-negative factor is refitted a term at a time.
-    A fit to a large tensor is accepted at once if it leaves nothing but white noise. Otherwise up
-    to 11 random starts are added, until the best error has recurred. Then, for as long as it helps,
-    the least useful terms are exchanged for fresh ones. All this is done on the core if the whole
+    threshold of the default `NoiseShare`; a non-negative factor is refitted a term at a time. A fit
+    to a large tensor is accepted at once if it leaves nothing but white noise. Otherwise up to 11
+    random starts are added, until the best error has recurred. Then, for as long as it helps, the
+    least useful terms are exchanged for fresh ones. All this is done on the core if the whole
     tensor then bears out the result, and on the whole tensor if not: `fitlib.tensor.search.route`
-    has the map. The winning run may make 5,000 more sweeps. No search of this kind can promise the
-    global minimum. If fewer terms fit the data exactly, the spare ones get weight 0. While cells
-    times terms are under three million, BLAS is held to one thread.
+    has the map. There, a first start that may be wasting a term while its residual holds one is
+    made again, a term at a time. The winning run may make 5,000 more sweeps. No search of this kind
+    can promise the global minimum. If fewer terms fit the data exactly, the spare ones get weight
+    0. While cells times terms are under three million, BLAS is held to one thread.
 
     **Missing cells.** A few gaps are filled by the model while it is sought in the core, but the
     last sweeps solve for each index on its observed cells alone. A term could then grow without

@@ -127,7 +127,10 @@ def rival(found: Found) -> Run:
     task, best = found.task, found.runs[0]
     runs = found.runs if len(found.runs) > 1 else task.restart(best, _RECUR, lambda run: False)
     run = next(run for run in runs if run is not best)
-    return renew(task, run) if run.error > (1 + _OUTCLASSED) * best.error + EXACT else run
+    enough = (1 + _OUTCLASSED) * best.error + EXACT
+    if run.error > enough:
+        run = renew(task, run)
+    return grown(task) if run.error > enough else run
 
 
 def _in_core(whole: Task, compression: Compression, first: Run) -> Found:
