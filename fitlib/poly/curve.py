@@ -112,9 +112,7 @@ def damped(fits: Fits, degree: int, max_degree: int) -> Curve | None:
     loss = error(plain @ belief.polynomials[: degree + 1], plain) / error(mean, mean @ seen)
     # Damping must gain much in one of the pair, and more than it loses in the other.
     worthwhile = loss.max() > _WORTH_DAMPING and loss.prod() > 1
-    if _is_determined(seen) or not worthwhile:
-        return None
-    return inferred(fits, Posterior(mean, root, seen))
+    return inferred(fits, Posterior(mean, root, seen)) if worthwhile else None
 
 
 def _with_noise(

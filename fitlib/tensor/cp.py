@@ -78,9 +78,9 @@ def cp(
     of all sides but the longest, which fits any tensor. A rank that needs over 8.6 GB of working
     memory (or the tensor's own size, if that is more) is refused. A complete float64 tensor that
     fills one block of memory, in any order, is not copied; other types and strided views are copied
-    once. Missing cells take two or three copies; or five, if they hide most of some slices.
-    Beyond that, a fit needs about `rank` times the rows and columns of the tensor's squarest
-    unfolding, and a few dozen copies of the factors.
+    once. A few missing cells take one or two copies, and many take about two; or five, if they hide
+    most of some slices. Beyond that, a fit needs about `rank` times the rows and columns of the
+    tensor's squarest unfolding, and a few dozen copies of the factors.
 
     References
     ----------

@@ -37,7 +37,8 @@ SMALL_CUT = 0.9
 """A ratio of errors above this. In a tiny tensor a true term can be weak, but it cuts deeper."""
 
 DEEP_CUT = 0.8
-"""A ratio below this takes over a third of the squared error. No scan ends just after one."""
+"""A ratio below this takes over a third of the squared error. No scan ends just after such a term,
+unless it may be noise, as in a tiny tensor."""
 
 STEP, CLEAR_STEP = 1.6, 3.2
 """The factor by which a term stands clear of white noise, since coloured noise fades in smaller
@@ -120,8 +121,8 @@ def has_ended(rows: Rows) -> bool:
         return False
     if all(row.strength < NOISE and row.ratio > SMALL_CUT for row in rows[-2:]):
         return True
-    if any(row.ratio < DEEP_CUT for row in rows[-2:]):  # a drop shows two rows later
-        return False
+    if any(row.ratio < DEEP_CUT and row.strength >= NOISE for row in rows[-2:]):
+        return False  # a drop shows two rows later
     # A rising strength means that a last term is near. One that cancels is twice as bad a sign.
     later = range(max(_last_consistent(rows), _seeming_end(rows), 1), len(rows))
     fading = [rows[k] for k in later if rows[k].strength < rows[k - 1].strength]

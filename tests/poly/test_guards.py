@@ -98,6 +98,14 @@ def test_what_tied_rows_faintly_share_is_noise_even_if_it_shows_in_few_places():
     assert fitlib.polyfit(data["disea"], data["mdvis"]).degree <= 3
 
 
+def test_clusters_are_followed_though_a_thin_tail_holds_least_squares_to_a_cubic():
+    data = sm.datasets.modechoice.load_pandas().data
+    x, y = data["invt"], data["invc"]
+    fit, cubic = fitlib.polyfit(x, y), fitlib.polyfit(x, y, 3)
+    assert np.std(y - fit(x)) < 0.95 * np.std(y - cubic(x))
+    assert np.ptp(fit.band(x.quantile(0.2))) < 2 * y.std()
+
+
 def test_a_sharp_curve_on_few_points_is_seldom_a_drift():
     x = np.linspace(-1, 1, 50)
     fits = [fitlib.polyfit(x, np.sin(4 * (x + 1) ** 2) + 0.15 * white(50, s)) for s in range(20)]

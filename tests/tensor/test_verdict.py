@@ -44,6 +44,7 @@ SCANS = {  # each ends where the scan does
     "stuck fits far down a tail": ("50+ 300+ 2.1 2.2 2.3 0.9 1.0", 2, False),
     "a fit that makes up for a stuck one": ("17+ 157+ 0.3+ 1.25+ 0.7 0.5", 2, False),
     "a tiny tensor": ("0.4+! 0.5+! 11+! 0 0", 3, False),
+    "noise that cuts a tiny tensor deep": ("3+! 9+! 0.8x! 0.7x!", 2, False),
     "a drop to coloured noise": ("70+ 70+ 380+ 60 11 9 7", 3, False),
     "a small drop": ("60+ 16 16 6 4 3 2.5", 3, True),
     "two drops that tie": ("1700+ 800 216 165 48 26 22 16", 4, True),
