@@ -55,6 +55,7 @@ UNTRIMMED: dict[str, Draw] = {
     "skewed": lambda rng, n: (rng.gamma(2, size=n) - 2) / 2**0.5,
     "growing tenfold": lambda rng, n: rng.normal(size=n) * np.linspace(0.2, 2, n),
 }
+FEW = {"25 even": np.arange(25.0), "7 doubling, three each": np.repeat(2.0 ** np.arange(7), 3)}
 SKEWED: dict[str, Callable[[Generator], Floats]] = {
     "500 lognormal": lambda rng: rng.lognormal(0, 1.2, 500),
     "150 Pareto": lambda rng: rng.pareto(3, 150),
@@ -108,6 +109,13 @@ def decays_trimmed(length: float, draws: int, seed: int) -> float:
         for n in (20, 45, 120)
         for sigma in np.geomspace(0.15, 0.001, draws)
     )
+    return float(np.mean([fit.outliers.size > 0 for fit in fits]))
+
+
+def few_trimmed(noise: Draw, x: Floats, draws: int, seed: int) -> float:
+    """The share of small sets that lose a point, though their noise is only skewed or uneven."""
+    rng, curve = np.random.default_rng(seed), x / (x + x.max() / 2)
+    fits = (fitlib.polyfit(x, curve + SIGMA * noise(rng, len(x))) for _ in range(draws))
     return float(np.mean([fit.outliers.size > 0 for fit in fits]))
 
 
@@ -205,6 +213,10 @@ def main(draws: int = 30) -> None:
     print("\n| Decay's length, in spacings | Sets that lose a point |\n|---|--:|")
     for length in (0.5, 0.8, 1, 1.5, 3):
         print(f"| {length} | {decays_trimmed(length, 5 * draws, 4):.1%} |")
+    print("\n| Few points | Noise | Sets that lose a point |\n|---|---|--:|")
+    for sample, x in FEW.items():
+        for name, noise in UNTRIMMED.items():
+            print(f"| {sample} | {name} | {few_trimmed(noise, x, 20 * draws, 7):.1%} |")
     print("\n| Points on a chirp, with a wild end | Draws that cost at most 2 |\n|---|--:|")
     for points in (60, 150, 400):
         print(f"| {points} | {np.mean(chirp_costs(points, 3 * draws, 6) <= 2):.0%} |")

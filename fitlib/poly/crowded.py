@@ -22,15 +22,17 @@ from fitlib.poly.noise.neighbours import neighbour_correlation, x_order
 
 _INDISTINCT = 1e-3  # on crowded x, some term differs from all lower ones by less than this,
 _CROWDED = 0.1  # and this share of the range holds half of the points
+_SLIGHT = 0.1  # of the noise's sum of squares; no prior is worth seeking for a smaller gain
 _FEW = 30  # points, whose residuals cannot show whether the curve misses them
 _MISFIT = 0.1  # the correlation between neighbouring residuals at which it may
 _RATES = (1.5, 2, 3)  # coefficients fall as these powers of the degree for log x, √x and milder
 _WIDTHS = (4, 8, 16, 32)  # or by a factor of e over this many degrees
 _AMPLITUDES = np.logspace(0, 16, 33)
+_CLEAR = 3  # in log evidence, about the price of choosing among so many priors
 
 
 def second_look(fits: Fits, max_degree: int) -> Fits:
-    """The same fits, with a rougher prior if x is crowded and that explains them better."""
+    """The same fits, with a rougher prior if x is crowded and that explains them clearly better."""
     deep, belief = fits.deep, fits.belief
     if deep.spectrum is not None or deep.is_exact(int(belief.degree[0])) or not _is_crowded(deep):
         return fits
@@ -39,7 +41,7 @@ def second_look(fits: Fits, max_degree: int) -> Fits:
     shapes = [j ** (-2 * rate) for rate in _RATES] + [np.exp(-2 * j / w) for w in _WIDTHS]
     rough = [_weigh_exactly(deep, seen, shape, _AMPLITUDES) for shape in shapes]
     evidence, best = max(rough, key=lambda weighed: weighed[0])
-    if evidence > _weigh_exactly(deep, belief.seen, belief.variances, np.ones(1))[0]:
+    if evidence > _weigh_exactly(deep, belief.seen, belief.variances, np.ones(1))[0] + _CLEAR:
         return replace(deep, blend=best).up_to(fits.top)
     return fits
 
@@ -48,7 +50,7 @@ def _is_crowded(fits: Fits) -> bool:
     """Whether the points are crowded, and the first prior may have missed them."""
     belief = fits.belief
     missed = belief.coef - belief.curve.mean @ belief.curve.seen  # all that another prior can gain
-    if belief.seen.diagonal().min() > _INDISTINCT or missed @ missed < _MISFIT * belief.tail:
+    if belief.seen.diagonal().min() > _INDISTINCT or missed @ missed < _SLIGHT * belief.tail:
         return False
     order, half = x_order(fits.sample), fits.sample.points // 2
     t = fits.sample.t[order]

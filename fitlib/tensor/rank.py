@@ -137,7 +137,7 @@ def choose_rank(
     drift and uneven noise give every further term something to fit. The rank is then where strength
     drops by the largest factor (of near ties, the last) or, if it never halves, the last fit with a
     core consistency above 70%; less any terms that cancel. The scan ends four fading terms later,
-    unless one of the last two still cuts the error by a fifth. Statuses and the agreement of starts
+    or up to eight while they still cut the error by a fifth. Statuses and the agreement of starts
     have no say in this, but raise doubts.
 
     A cell that would earn a term by itself is set aside, as is a slice that holds 90% of a term

@@ -6,7 +6,7 @@ no more than white noise would give, or until four have faded since the later of
 they ended in white noise, the rank is the last that stands clear of the two after it. If they
 faded, it is that seeming end, less any terms that cancel.
 
-Four details refine it. A scan does not end while terms still cut deep (`DEEP_CUT`). Drops that
+Four details refine it. A scan goes further while terms still cut deep (`DEEP_CUT`). Drops that
 nearly tie go to the higher rank (`TIE`). The first term's drop is discounted, since that term takes
 the mean (`MEAN`). And past a clear drop, a faint term counts only if its fit is consistent or it
 stands twice as clear.
@@ -37,8 +37,8 @@ SMALL_CUT = 0.9
 """A ratio of errors above this. In a tiny tensor a true term can be weak, but it cuts deeper."""
 
 DEEP_CUT = 0.8
-"""A ratio below this takes over a third of the squared error. No scan ends just after such a term,
-unless it may be noise, as in a tiny tensor."""
+"""A ratio below this takes over a third of the squared error. Just after such a term a drop may be
+about to show, so a scan has twice the patience."""
 
 STEP, CLEAR_STEP = 1.6, 3.2
 """The factor by which a term stands clear of white noise, since coloured noise fades in smaller
@@ -121,12 +121,11 @@ def has_ended(rows: Rows) -> bool:
         return False
     if all(row.strength < NOISE and row.ratio > SMALL_CUT for row in rows[-2:]):
         return True
-    if any(row.ratio < DEEP_CUT and row.strength >= NOISE for row in rows[-2:]):
-        return False  # a drop shows two rows later
+    deep = any(row.ratio < DEEP_CUT and row.strength >= NOISE for row in rows[-2:])
     # A rising strength means that a last term is near. One that cancels is twice as bad a sign.
     later = range(max(_last_consistent(rows), _seeming_end(rows), 1), len(rows))
     fading = [rows[k] for k in later if rows[k].strength < rows[k - 1].strength]
-    return sum(1 + (row.congruence < OPPOSED) for row in fading) >= PATIENCE
+    return sum(1 + (row.congruence < OPPOSED) for row in fading) >= PATIENCE * (1 + deep)
 
 
 def choose(rows: Rows) -> int:

@@ -12,6 +12,7 @@ from scipy.signal import lfilter
 
 import fitlib
 from fitlib.poly import bands
+from fitlib.poly.noise import limits
 
 POINTS = {
     "even": lambda rng, n: np.linspace(0, 1, n),
@@ -172,6 +173,29 @@ def test_a_gross_point_among_few_is_not_interpolated(points):
         y = np.r_[x[:-1] + rng.normal(0, 0.1, points - 1), -999]
         found += list(fitlib.polyfit(x, y).outliers) == [points - 1]
     assert found >= 18
+
+
+def test_noise_on_skewed_x_is_seldom_taken_for_a_rough_curve():
+    draws = map(np.random.default_rng, range(200))
+    fits = [fitlib.polyfit(rng.lognormal(0, 2, 20), rng.normal(size=20)) for rng in draws]
+    assert np.mean([fit.degree > 5 for fit in fits]) < 0.05
+
+
+def test_replicates_that_scatter_widely_excuse_a_point(monkeypatch):
+    x = np.repeat(2.0 ** np.arange(7), 3)
+    ys = [(1 + 10 * x / (32 + x)) * (1 + white(21, seed) / 20) for seed in range(100)]
+    trimmed = sum(fitlib.polyfit(x, y).outliers.size > 0 for y in ys)
+    monkeypatch.setattr(limits, "_SPREADS", 0)
+    assert trimmed < sum(fitlib.polyfit(x, y).outliers.size > 0 for y in ys)
+
+
+def test_the_order_of_rows_that_tie_in_x_and_in_y_has_no_say():
+    x = np.repeat(np.linspace(0, 1, 8), 4)
+    for rng in map(np.random.default_rng, range(40)):
+        y = np.round(2 * np.sin(3 * x) + rng.normal(0, 0.5, 32) + 5 * (np.arange(32) == 16))
+        rows = rng.permutation(32)
+        shuffled = fitlib.polyfit(x[rows], y[rows])
+        np.testing.assert_allclose(shuffled.band(x), fitlib.polyfit(x, y).band(x), atol=1e-6)
 
 
 def test_replicates_at_an_end_judge_each_other():

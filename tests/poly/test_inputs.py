@@ -228,3 +228,11 @@ def test_nonsense_gets_an_error_that_names_it(arguments, message):
 def test_misusing_a_fit_gets_an_error_that_names_it(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+@pytest.mark.parametrize("kind", ["M8[D]", "m8[D]"])
+def test_what_a_mask_hides_among_times_is_never_converted(kind):
+    x = np.ma.array(np.array([0, 1, 2**62, 3, 4]).view(kind), mask=[0, 0, 1, 0, 0])
+    fit = fitlib.polyfit(x, [1, 3, 99, 7, 9], 1)
+    assert fit.points == 4
+    assert fit(x.data[4]) == pytest.approx(9)

@@ -10,8 +10,11 @@ from tensorly.datasets import load_covid19_serology, load_IL2data
 import fitlib
 from benchmarks.rank_quality import coloured
 from benchmarks.tensor_problems import planted
+from fitlib.tensor.data import prepare
 from fitlib.tensor.diagnostics import core_consistency
 from fitlib.tensor.ladder import rivalled_fit
+from fitlib.tensor.search.restarts import BRISK
+from fitlib.tensor.search.route import rival, search
 from tests.tensor.cases import amino, misfit, small
 from tests.tensor.test_outliers import peaks
 
@@ -175,3 +178,9 @@ def test_the_unit_does_not_matter(unit):
     assert scan.fit.error == pytest.approx(plain.fit.error)
     with np.errstate(over="ignore"):
         np.testing.assert_allclose(scan.fit.weights, plain.fit.weights * unit, rtol=1e-4)
+
+
+def test_a_fit_that_was_grown_is_not_its_own_rival():
+    X = planted(1, (8, 8, 8), 10, 0.02, spread=0.04)[0]
+    found = search(prepare(X), 10, (False,) * 3, 0, 1, BRISK)
+    assert not np.array_equal(rival(found).stack, found.runs[0].stack)

@@ -55,6 +55,7 @@ SCANS = {  # each ends where the scan does
     "terms that cancel are not counted": ("60+ 16 20x 8x 6.7x", 2, True),
     "overlapping terms rise to their end": ("130+ 53 42 40 50 98 260 0.8 0.8", 7, False),
     "deep cuts are followed to their end": ("99+! 49+! 33x! 35! 34! 72! 1.9 1.8 1.7 1.6", 6, False),
+    "but not for ever": ("99+! 90! 80! 70! 60! 55! 50! 45! 40!", 1, True),
     "small terms behind large ones": ("44+ 170+ 13+ 12+ 11+ 10+ 9+ 8+ 0.8 0.8", 8, False),
     "one noise term does not end a scan": ("17+ 28+ 4.6 4.1 2.7 0.5 0.4", 5, False),
 }

@@ -41,6 +41,8 @@ def column(values: Any, name: str) -> Column:
     data, masked = np.asarray(array), np.ma.getmaskarray(array)
     if data.dtype.kind in "OUT":
         return _from_objects(data, masked, name)._replace(unit=unit)
+    if data.dtype.kind in "Mm":  # what a mask hides could overflow in another unit
+        data = np.where(masked, np.array("NaT", data.dtype), data)
     return Column(data, masked if masked.any() else None, unit=unit)
 
 

@@ -1,8 +1,9 @@
 """How far from the others' curve a point must lie to be wild. Points are in the order of x.
 
 It must pass three tests: the limit of the noise (`_limits`); that limit widened by what is unknown
-of the curve there (`_doubt`, `_leeway`), unless replicates show it; and standing clear of its
-neighbours (`_standing_clear`). At the first and the last point, `ends` has the last word.
+of the curve there (`_doubt`, `_leeway`); and standing clear of its neighbours (`_standing_clear`).
+At the first and the last point `ends` may overrule these, and so may replicates wherever there are
+some.
 
 References
 ----------
@@ -11,7 +12,7 @@ with Bonferroni's correction for the number of points.
 """
 
 import numpy as np
-from scipy.ndimage import median_filter, uniform_filter1d
+from scipy.ndimage import median, median_filter, uniform_filter1d
 from scipy.special import stdtrit
 
 from fitlib._checks import Floats
@@ -27,6 +28,8 @@ from fitlib.poly.sample import Sample
 _FALSE_ALARMS = 0.004  # the chance that a set with Gaussian noise loses a point
 LONGEST_RUN = 10  # more wild points than this in a row are a feature of the curve
 REPLICATES = 3  # so many points at one x can judge each other, even at an end
+_GROSS = 4  # so many limits from their median, a point is wild whatever the curve may do
+_SPREADS = 8  # and within so many median distances it is not: the noise is large at that x
 _ORDINARY = 5  # residuals within this many robust standard deviations measure the noise
 _NEIGHBOURS = 40  # points that measure the noise at one place, to about a tenth
 _WINDOWS = 8  # among few points, the neighbours on each side are one in this many
@@ -59,14 +62,16 @@ def judge(sample: Sample, measured: Floats, order: Order, rest: Fits) -> tuple[M
         wider = limit[far] * np.sqrt(1 + _DOUBT * weights[far] ** 2 * _doubt(rest, t[far]))
         wider += _leeway(t, fitted, far, np.sign(residuals[far]), noise[far]) * weights[far]
         wild[far] = np.abs(residuals[far]) > wider
-        for point in np.flatnonzero(far & ~wild):
-            wild[point] = _from_replicates(t, y, point) * weights[point] > limit[point]
+        centre, spread = _replicates(t, y, far)
+        wild[far] |= np.abs(y[far] - centre) * weights[far] > _GROSS * limit[far]
         wild = _standing_clear(residuals, measured, weights, wild)
     per_term = len(t) / (rest.sample.points - curve.spare)
     for way in (slice(None), slice(None, None, -1)):
         level = noise[way][0]
         if abs(residuals[way][0]) > _ODD * level:
             judge_end(wild[way], t[way], y[way], weights[way] / level, sigmas[way][0], per_term)
+    if far.any():
+        wild[far] &= np.abs(y - fitted)[far] >= _SPREADS * spread
     return far | wild, wild
 
 
@@ -121,10 +126,20 @@ def _leeway(t: Floats, fitted: Floats, far: Mask, side: Floats, noise: Floats) -
     return _SHARPER * bend + np.maximum(np.ptp(curve), _UNSEEN * noise) * gap * alone
 
 
-def _from_replicates(t: Floats, y: Floats, point: np.intp) -> float:
-    """How far a point is from the median at its x, if there are enough there to need no curve."""
-    same = y[t.searchsorted(t[point]) : t.searchsorted(t[point], "right")]
-    return abs(y[point] - np.median(same)) if len(same) >= REPLICATES else 0.0
+def _replicates(t: Floats, y: Floats, far: Mask) -> tuple[Floats, Floats]:
+    """For each far point, the median y at its x and the median distance from that.
+
+    With too few points there, these are its own y and zero.
+    """
+    centre, spread = y.copy(), np.zeros(len(y))
+    counts = t.searchsorted(t[far], "right") - t.searchsorted(t[far])
+    if len(places := t[far][counts >= REPLICATES]):
+        some = np.isin(t, places)
+        groups = np.unique(t[some], return_inverse=True)[1]
+        each = np.arange(groups[-1] + 1)
+        centre[some] = np.take(median(y[some], groups, each), groups)
+        spread[some] = np.take(median(np.abs(y - centre)[some], groups, each), groups)
+    return centre[far], spread[far]
 
 
 def _skew(values: Floats) -> float:

@@ -15,7 +15,8 @@ def x_order(sample: Sample) -> Order:
     order = sample.t.argsort()
     if np.diff(sample.t[order]).all():
         return order
-    shuffled = np.random.default_rng(0).permutation(sample.y.argsort())
+    by_value = np.lexsort((sample.weighted(np.ones(sample.points)), sample.t, sample.y))
+    shuffled = np.random.default_rng(0).permutation(by_value)
     return shuffled[sample.t[shuffled].argsort(kind="stable")]
 
 

@@ -82,7 +82,7 @@ def grown(task: Task) -> Run:
 
 def with_more(task: Task, run: Run, number: int) -> Run:
     """A start with one more term, aimed at what the run has missed."""
-    if when.thinly_observed(task.data):  # a fibre holds too few cells to guess from
+    if when.thinly_observed(task.data):  # zeros in so many gaps would mislead a guess
         rest = replace(task, data=leftover(run), rank=1)
         tries = (rest.young(number * _TRIES + k) for k in range(_TRIES))
         fresh = min(tries, key=lambda run: run.objective).stack

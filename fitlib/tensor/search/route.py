@@ -130,7 +130,8 @@ def rival(found: Found) -> Run:
     enough = (1 + _OUTCLASSED) * best.error + EXACT
     if run.error > enough:
         run = renew(task, run)
-    return grown(task) if run.error > enough else run
+    in_core = task.data is not found.run.data  # elsewhere the winner may itself have been grown
+    return grown(task) if run.error > enough and in_core else run
 
 
 def _in_core(whole: Task, compression: Compression, first: Run) -> Found:
