@@ -177,9 +177,10 @@ def _in_whole(whole: Task, first: Run) -> Found:
     if when.has_empty_fibres(whole.data) and not first.exact:
         whole = _restrained(whole, first)
         first = whole.converge(first.continued_as(whole.data, first.stack))
-    if when.is_stuck(first):
-        first = min(first, grown(whole), key=lambda run: run.objective)
     sound = when.is_sound(first)
+    if not sound and when.is_stuck(first):
+        first = min(first, grown(whole), key=lambda run: run.objective)
+        sound = when.is_sound(first)
     if whole.cheap:
         repeats = _RECUR_SOUND if sound else _RECUR_DOUBTFUL
         runs = whole.restart(first, repeats, lambda run: run.exact)
