@@ -66,18 +66,14 @@ def contract(tensor: Floats, factors: Sequence[Floats]) -> Floats:
 
 def contract_others(tensor: Floats, factors: Sequence[Floats], mode: int) -> Floats:
     """The inner product of each slice along `mode` with each term's vectors in the other modes."""
-    longest, *rest = sorted(set(range(tensor.ndim)) - {mode}, key=lambda k: (-tensor.shape[k], -k))
-    shape, factor, term = list(tensor.shape), factors[longest], tensor.ndim
-    if longest == tensor.ndim - 1:
-        partial = tensor.reshape(-1, len(factor)) @ factor
+    split, term = squarest_split(tensor.shape), tensor.ndim
+    matrix = tensor.reshape(math.prod(tensor.shape[:split]), -1)
+    if mode < split:
+        near, partial = range(split), matrix @ khatri_rao(factors[split:])
     else:
-        partial = factor.T @ tensor.reshape(math.prod(shape[:longest]), len(factor), -1)
-    shape[longest] = factor.shape[1]  # terms have taken that mode's place
-    operands: list[Any] = [
-        partial.reshape(shape),
-        [term if k == longest else k for k in range(term)],
-    ]
-    for k in rest:
+        near, partial = range(split, term), matrix.T @ khatri_rao(factors[:split])
+    operands: list[Any] = [partial.reshape(*(tensor.shape[k] for k in near), -1), [*near, term]]
+    for k in set(near) - {mode}:
         operands += [factors[k], [k, term]]
     return np.einsum(*operands, [mode, term])
 

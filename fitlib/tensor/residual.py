@@ -10,7 +10,7 @@ from fitlib._checks import Floats
 from fitlib.tensor import noise
 from fitlib.tensor._kernels.driver import ROUNDING
 from fitlib.tensor.data import Data, sum_of_squares
-from fitlib.tensor.diagnostics import contract_others, to_tensor
+from fitlib.tensor.diagnostics import to_tensor
 from fitlib.tensor.run import Run
 
 _SAMPLE = 2**14
@@ -37,15 +37,13 @@ def holds_signal(run: Run) -> bool:
 
 
 def further_term(run: Run) -> list[Floats]:
-    """A guess at what a model has missed, as a factor of one column for each mode."""
+    """A guess at what a model has missed. It is zero outside the sample, until a sweep is made."""
     cells = _sample(run.data)
-    term = _leading(_residual(run.data, run.stack, cells))
-
-    def whole(mode: int) -> Floats:
-        values = _residual(run.data, run.stack, (*cells[:mode], slice(None), *cells[mode + 1 :]))
-        return _unit(contract_others(values, term, mode))
-
-    return [whole(mode) if part.step > 1 else term[mode] for mode, part in enumerate(cells)]
+    term = [np.zeros((length, 1)) for length in run.data.shape]
+    sampled = _leading(_residual(run.data, run.stack, cells))
+    for vector, at, part in zip(term, cells, sampled, strict=True):
+        vector[at] = part
+    return term
 
 
 def leftover(run: Run) -> Data:

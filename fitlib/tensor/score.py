@@ -1,5 +1,6 @@
 """Fit one mode of a model to samples, with the other modes held, and judge each sample."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fitlib._checks import Floats
+from fitlib.tensor.data import squarest_split
 from fitlib.tensor.diagnostics import DEPENDENT, contract_others, leverage, to_tensor
 from fitlib.tensor.inputs import Label, mode_number, read_samples
 
@@ -146,7 +148,8 @@ def _observed_grams(seen: Floats, factors: Sequence[Floats], mode: int) -> Float
     rank = factors[0].shape[1]
     grams = np.empty((seen.shape[mode], rank, rank))
     pairs = np.array(np.triu_indices(rank))
-    step = max(np.delete(seen.shape, mode))  # so that the work takes no more room than the samples
+    rows = math.prod(seen.shape[: squarest_split(seen.shape)])
+    step = min(rows, seen.size // rows)  # so that the work takes no more room than the samples
     for start in range(0, pairs.shape[1], step):
         i, j = pairs[:, start : start + step]
         products = [factor[:, i] * factor[:, j] for factor in factors]
