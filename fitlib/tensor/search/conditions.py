@@ -69,9 +69,9 @@ def zeros_would_mislead(task: Task) -> bool:
     return task.rank > 1 and has_empty_fibres(task.data)
 
 
-def is_nearly_right(run: Run, compression: Compression) -> bool:
-    """Whether a model leaves little more of the tensor than its compression does."""
-    return run.error**2 < _NEARLY_RIGHT * compression.core.floor
+def is_nearly_right(guess: Run, compression: Compression) -> bool:
+    """Whether a model of the whole tensor leaves little more than its compression does."""
+    return guess.error**2 < _NEARLY_RIGHT * compression.core.floor
 
 
 def fill_holds(misfit: float, run: Run, only_noise: bool) -> bool:

@@ -9,7 +9,7 @@ from fitlib.tensor.residual import filled
 from fitlib.tensor.run import Run
 from fitlib.tensor.search import conditions as when
 from fitlib.tensor.search.compress import PASSES, Compression, compress
-from fitlib.tensor.search.exchange import mended
+from fitlib.tensor.search.exchange import mended, revived
 from fitlib.tensor.search.restarts import Task
 from fitlib.tensor.search.start import algebraic_start, feasible
 
@@ -86,8 +86,6 @@ def _rough_start(task: Task) -> Run:
 def _fit_to_fill(
     whole: Task, data: Data, passes: int = PASSES, guess: Run | None = None
 ) -> tuple[Compression, Run]:
-    """`_compressed`, mended only if it has missed so much that the gaps would be filled again."""
+    """`_compressed`, with a quick search for missed terms, for which gaps would be filled again."""
     compression, run = _compressed(whole, data, passes, guess)
-    if not when.is_nearly_right(run, compression):
-        run = mended(whole.unconstrained(compression.core), run)
-    return compression, run
+    return compression, revived(whole.unconstrained(compression.core), run)

@@ -69,6 +69,18 @@ def mended(task: Task, run: Run) -> Run:
     return task.converge(run)
 
 
+def revived(task: Task, run: Run) -> Run:
+    """Exchange only a run's idle terms, for as long as that helps."""
+    for number in range(task.rank):
+        if not when.wastes_a_term(run):
+            break
+        trial = _replaced(task, run, run.terms.own_parts.argmin(), number)
+        if not trial.beats(run):
+            break
+        run = trial
+    return run
+
+
 def grown(task: Task) -> Run:
     """A run that gains its terms one at a time, each aimed at what the others have left.
 
