@@ -20,6 +20,9 @@ from fitlib.tensor.terms import CLEAR, TINY
 _ROUGH = 0.01
 """The tolerance while terms may be missing. Finding one saves more than this share of the error."""
 
+_REAL = 0.003
+"""In a large tensor, one term on noise for another saves less than this share of the error."""
+
 _CLOSE_RANKS = 30
 """Sweeps in which the other terms take over what a dropped one was doing."""
 
@@ -70,12 +73,12 @@ def mended(task: Task, run: Run) -> Run:
 
 
 def revived(task: Task, run: Run) -> Run:
-    """Exchange only a run's idle terms, for as long as that helps."""
+    """Exchange only a run's idle terms, for as long as that finds real ones."""
     for number in range(task.rank):
         if not when.wastes_a_term(run):
             break
         trial = _replaced(task, run, run.terms.own_parts.argmin(), number)
-        if not trial.beats(run):
+        if trial.error > (1 - _REAL) * run.error:
             break
         run = trial
     return run
