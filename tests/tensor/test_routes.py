@@ -3,12 +3,13 @@
 import re
 from unittest.mock import Mock
 
+import numpy as np
 import pytest
 
 import fitlib
 from benchmarks.tensor_problems import planted
 from benchmarks.tensor_routes import FOR_QUALITY, FOR_SPEED, trial
-from fitlib.tensor.search import core
+from fitlib.tensor.search import core, exchange
 from fitlib.tensor.search import route as module
 
 
@@ -46,3 +47,12 @@ def test_gaps_are_filled_fewer_times_if_a_weak_term_is_found_first(monkeypatch):
     few = fills()
     monkeypatch.setattr(core, "revived", lambda task, run: run)
     assert few < fills()
+
+
+def test_a_scan_does_not_seek_the_strongest_terms_for_too_low_a_rank(monkeypatch):
+    X = planted(0, (30, 40, 25), 4, 0.1)[0]
+    monkeypatch.setattr(exchange, "_pruned", spy := Mock(wraps=exchange._pruned))
+    assert fitlib.choose_rank(X, 5).rank == 4
+    assert not spy.called
+    fitlib.cp(np.tile(X, 3), 2)
+    assert spy.called

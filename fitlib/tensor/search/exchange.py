@@ -110,7 +110,7 @@ def with_more(task: Task, run: Run, number: int) -> Run:
 def _exchanges(task: Task, run: Run, number: int) -> Iterator[Run]:
     """Runs that might do better than this one, cheapest first."""
     yield _replaced(task, run, run.terms.own_parts.argmin(), number)
-    if not when.wastes_a_term(run):
+    if task.haste.wants_strongest and not when.wastes_a_term(run):
         yield _pruned(task, run, number)
 
 
