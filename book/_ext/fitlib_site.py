@@ -28,6 +28,16 @@ def drop_thebe(
         ]
 
 
+def name_toggles(
+    app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any
+) -> None:
+    """Let a folded cell be known by the words on it, so that voice control can open it."""
+    if "body" in context:
+        context["body"] = context["body"].replace(
+            ' aria-label="Toggle hidden content"', ""
+        )
+
+
 def add_top_button(
     app: Sphinx, page: str, template: str, context: dict[str, Any], tree: Any
 ) -> None:
@@ -46,5 +56,6 @@ def setup(app: Sphinx) -> dict[str, bool]:
     for extension in EXTENSIONS:
         app.setup_extension(f"fitlib_{extension}")
     app.connect("html-page-context", drop_thebe)
+    app.connect("html-page-context", name_toggles)
     app.connect("html-page-context", add_top_button, priority=600)
     return {"parallel_read_safe": True, "parallel_write_safe": True}
