@@ -23,8 +23,7 @@ def install() -> None:
         return
     print(f"Installing into {VENV}. This takes a few minutes, once.", flush=True)
     venv.create(VENV, clear=True, symlinks=os.name != "nt", with_pip=True)
-    # The newest Numba has no wheel for Intel Macs; an older one has.
-    pip = [str(PYTHON), "-m", "pip", "install", "--prefer-binary"]
+    pip = [str(PYTHON), "-m", "pip", "install"]
     if subprocess.call([*pip, f"{wheel.name}[essays]"], cwd=HERE):
         sys.exit("The installation failed: see above. Run this again to retry.")
     ready.touch()
