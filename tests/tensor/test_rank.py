@@ -8,7 +8,7 @@ import pytest
 from tensorly.datasets import load_covid19_serology, load_IL2data
 
 import fitlib
-from benchmarks.rank_quality import coloured
+from benchmarks.rank_quality import coloured, many_terms
 from benchmarks.tensor_problems import planted
 from fitlib.tensor.data import prepare
 from fitlib.tensor.diagnostics import core_consistency
@@ -181,6 +181,12 @@ def test_the_unit_does_not_matter(unit):
 
 
 def test_a_fit_that_was_grown_is_not_its_own_rival():
-    X = planted(1, (8, 8, 8), 10, 0.02, spread=0.04)[0]
-    found = search(prepare(X), 10, (False,) * 3, 0, 1, BRISK)
-    assert not np.array_equal(rival(found).stack, found.runs[0].stack)
+    for seed in range(8):
+        X = planted(seed, (10, 10, 10), 13, 0.002, spread=0.01)[0]
+        found = search(prepare(X), 13, (False,) * 3, 0, 1, BRISK)
+        assert not np.array_equal(rival(found).stack, found.runs[0].stack)
+
+
+def test_a_rival_that_is_stuck_in_the_core_raises_no_doubt():
+    X, rank = many_terms(10_019)
+    assert not fitlib.choose_rank(X, rank + 1).doubts
