@@ -9,8 +9,7 @@ from pathlib import Path
 import scipy.linalg  # noqa: F401  (its library must be loaded to be found)
 from threadpoolctl import ThreadpoolController
 
-_LARGE = 3e6
-"""From this many cells times terms, threads speed up the products with the tensor."""
+from fitlib.tensor._kernels.products import THREADS_PAY
 
 _owner = threading.Lock()
 
@@ -27,7 +26,7 @@ def calm_threads(cells: int, rank: int) -> Iterator[None]:
         yield
         return
     try:
-        with _libraries(cells * rank >= _LARGE).limit(limits=1):
+        with _libraries(cells * rank >= THREADS_PAY).limit(limits=1):
             yield
     finally:
         _owner.release()

@@ -46,7 +46,7 @@ class State(NamedTuple):
     last: Floats  # the row of history that describes `stack`
 
 
-@cached(**OPTIONS, _nrt=False)  # as in `sweep`, and for its reason
+@cached(**OPTIONS, _nrt=False)  # see `uncounted`
 def iterate(
     problem: Problem,
     scratch: Scratch,

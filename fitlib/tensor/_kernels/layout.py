@@ -15,6 +15,7 @@ from fitlib._checks import Floats
 
 # Indices are unsigned, which spares Numba the test for a negative one and lets loops vectorise.
 type Indices = NDArray[np.uint64]
+U0, U1, U2, U3, U4 = np.arange(5, dtype=np.uint64)
 
 
 class Gaps(NamedTuple):
@@ -58,7 +59,7 @@ class Scratch(NamedTuple):
     grams: Floats  # (modes, rank, rank): inner products of the terms' vectors
     system: Floats  # (rank, rank): the normal matrix in hand
     lost: Floats  # (rank, rank): what listed gaps have taken from it
-    lower: Floats  # (rank, rank): its triangular factor
+    tableau: Floats  # the same, beside one mode's right-hand sides, while it is solved
     line: Floats  # the longest that any step needs
 
 
@@ -86,6 +87,6 @@ def allocate(problem: Problem, rank: int) -> Scratch:
         grams=np.empty((len(problem.offsets) - 1, rank, rank)),
         system=np.empty((rank, rank)),
         lost=np.zeros((rank, rank)),
-        lower=np.empty((rank, rank)),
+        tableau=np.empty((rank, rank + width)),
         line=np.empty(max(rows, columns, rank * max(listed, width)) + 1),
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from fitlib._checks import Floats
 from fitlib._compile import compiled
+from fitlib.tensor._kernels.products import multiply
 
 _THREADED = 2**20
 """On fewer cells, BLAS would wake threads that then spin through the whole of a small fit."""
@@ -21,7 +22,7 @@ def project(slabs: Floats, rows: Floats) -> Floats:
         np.dot(slabs.reshape(count, length), rows.T, out.reshape(count, len(rows)))
     else:
         for k in range(count):
-            np.dot(rows, slabs[k], out[k])
+            multiply(slabs[k], rows, out[k], False)
     return out
 
 

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from fitlib._checks import Floats
-from fitlib._compile import inlined
-from fitlib.tensor._kernels.layout import Problem, Scratch
+from fitlib._compile import inlined, uncounted
+from fitlib.tensor._kernels.layout import U0, U1, U2, U3, U4, Problem, Scratch
 
 _PULL = 1e-13
 """Each solve is pulled this hard towards the previous factor, which settles singular systems.
@@ -20,33 +22,47 @@ times, or until the squared step is this share of the first."""
 
 @inlined
 def solve(problem: Problem, scratch: Scratch, stack: Floats, start: Any, stop: Any) -> None:
-    """Solve the normal equations for columns `start` to `stop - 1` of the stack, by LDL'."""
-    system, lower, targets = scratch.system, scratch.lower, scratch.targets.result
-    rank = len(stack)
-    inverse, scaled = scratch.line, scratch.line[rank:]  # 1 / D, and row r of L times D
+    """Solve for columns `start` to `stop - 1` of the stack, by Gaussian elimination.
+
+    A row of `tableau` is an equation, followed by its right-hand sides. The system is symmetric, so
+    the upper half is enough, and holds the multipliers too.
+    """
+    system, tableau, targets = scratch.system, scratch.tableau, scratch.targets.result
+    rank, count = np.uint64(len(stack)), stop - start
+    inverse, multiples = scratch.line, scratch.line[rank:]  # of the pivots; of the rows above
     for r in range(rank):
         pull = _PULL * (system[r, r] + scratch.lost[r, r]) + _TINY
-        pivot = system[r, r] + problem.ridge + pull
-        for i in range(start, stop):
-            stack[r, i] = problem.unit * targets[r, i] + pull * stack[r, i]
+        for s in range(r, rank):
+            tableau[r, s] = system[s, r]
+        tableau[r, r] += problem.ridge + pull
+        for i in range(count):
+            tableau[r, rank + i] = problem.unit * targets[r, start + i] + pull * stack[r, start + i]
         for s in range(r):
-            entry = system[r, s]
-            for t in range(s):
-                entry -= scaled[t] * lower[s, t]
-            ratio = entry * inverse[s]
-            scaled[s], lower[r, s] = entry, ratio
-            pivot -= entry * ratio
-            for i in range(start, stop):
-                stack[r, i] -= ratio * stack[s, i]
-        inverse[r] = 1.0 / max(pivot, pull)
-    for r in range(rank - 1, -1, -1):
-        scale = inverse[r]
+            multiples[s] = tableau[s, r] * inverse[s]
+        _subtract(tableau, r, multiples, (U0, r), (r, rank + count))
+        inverse[r] = 1.0 / max(tableau[r, r], pull)
+    for back in range(rank):
+        r = rank - U1 - back
+        _subtract(tableau, r, tableau[r], (r + U1, rank), (rank, rank + count))
+        for i in range(count):
+            tableau[r, rank + i] *= inverse[r]
+            stack[r, start + i] = tableau[r, rank + i]
+
+
+@uncounted
+def _subtract(table: Floats, r: Any, multiples: Floats, rows: Any, columns: Any) -> None:
+    """Take multiples of a range of rows from row `r`, in a range of columns: four rows at once."""
+    (first, last), (start, stop) = rows, columns
+    rest = last - (last - first) % U4
+    for s in range(first, rest, U4):
+        t, u, v = s + U1, s + U2, s + U3
+        a, b, c, d = multiples[s], multiples[t], multiples[u], multiples[v]
         for i in range(start, stop):
-            stack[r, i] *= scale
-        for s in range(r + 1, rank):
-            ratio = lower[s, r]
-            for i in range(start, stop):
-                stack[r, i] -= ratio * stack[s, i]
+            table[r, i] -= a * table[s, i] + b * table[t, i] + c * table[u, i] + d * table[v, i]
+    for s in range(rest, last):
+        a = multiples[s]
+        for i in range(start, stop):
+            table[r, i] -= a * table[s, i]
 
 
 @inlined

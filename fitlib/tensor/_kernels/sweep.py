@@ -6,26 +6,18 @@ every mode on a side of the unfolding, and a small one for each mode. So a sweep
 twice, whatever the order.
 """
 
-from functools import partial
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from fitlib._checks import Floats
-from fitlib._compile import OPTIONS, inlined
-from fitlib.tensor._kernels.layout import Indices, Problem, Products, Scratch
+from fitlib._compile import counted, inlined, uncounted
+from fitlib.tensor._kernels.layout import U0, U1, Indices, Problem, Products, Scratch
+from fitlib.tensor._kernels.products import multiply
 from fitlib.tensor._kernels.solve import descend, gain, solve
-
-_0, _1 = np.uint64(0), np.uint64(1)
 
 _MANY_TERMS = 16
 """From this rank, BLAS makes a Gram matrix faster than a loop does."""
-
-# Nothing here allocates, so reference counts are off: they would double the time of a sweep at
-# 6×6×6. Only `np.dot` needs them. `_nrt` is private to Numba, so a new release may change it.
-_njit: Any = partial(njit, **OPTIONS)
-_uncounted, _counted = _njit(_nrt=False, forceinline=True), _njit(_nrt=True)
 
 
 @inlined
@@ -34,7 +26,7 @@ def update(
 ) -> float:
     """Refit one mode, with a penalty of `shrink * |model|²`. With `score`, return the `gain`."""
     mode = problem.order[step]
-    start, stop = problem.offsets[mode], problem.offsets[mode + _1]
+    start, stop = problem.offsets[mode], problem.offsets[mode + U1]
     masked = len(scratch.pairs) > 0
     matrix, vectors, room = problem.matrix, stack, scratch.targets
     for _ in range(1 + masked):  # a second call would be compiled a second time
@@ -60,9 +52,9 @@ def _sharing(problem: Problem, start: Any, stop: Any) -> Any:
     """The end of the slices, from `start` on, that have one normal matrix: those with no gaps."""
     if not len(problem.gaps.seen):
         return stop
-    bounds, end = problem.gaps.bounds, start + _1
-    while len(bounds) and end < stop and bounds[end + _1] == bounds[start]:
-        end += _1
+    bounds, end = problem.gaps.bounds, start + U1
+    while len(bounds) and end < stop and bounds[end + U1] == bounds[start]:
+        end += U1
     return end
 
 
@@ -96,7 +88,7 @@ def _missing_part(
     """Put in `lost` what a slice's missing cells would have added to its normal matrix."""
     cells, design = problem.gaps.cells, scratch.line
     first = problem.gaps.bounds[column]
-    count = problem.gaps.bounds[column + _1] - first
+    count = problem.gaps.bounds[column + U1] - first
     for r in range(np.uint64(len(stack))):
         for n in range(count):
             design[r * count + n] = 1.0
@@ -107,7 +99,7 @@ def _missing_part(
     _gram(design, np.int64(count), scratch.lost)
 
 
-@_counted
+@counted
 def _gram(flat: Floats, length: Any, out: Floats) -> None:
     """The inner products of the vectors that lie end to end in `flat`."""
     if length:
@@ -117,27 +109,19 @@ def _gram(flat: Floats, length: Any, out: Floats) -> None:
         out.fill(0.0)
 
 
-@_counted
-def _multiply(matrix: Floats, left: Floats, right: Floats, into_left: bool) -> None:
-    if into_left:
-        np.dot(right, matrix.T, left)
-    else:
-        np.dot(left, matrix, right)
-
-
-@_uncounted
+@uncounted
 def _outer(stack: Floats, r: int, offsets: Indices, first: Any, last: Any, out: Floats) -> Any:
     """Flatten the outer product of term `r` over modes `first` to `last - 1`; return its size."""
     out[0] = 1.0
-    size = _1
+    size = U1
     for back in range(last - first):
-        start = offsets[last - back - _1]
+        start = offsets[last - back - U1]
         length = offsets[last - back] - start
         if back == 0:
             for i in range(length):
                 out[i] = stack[r, start + i]
         else:
-            for i in range(_1, length):
+            for i in range(U1, length):
                 value = stack[r, start + i]
                 for j in range(size):
                     out[i * size + j] = value * out[j]
@@ -148,7 +132,7 @@ def _outer(stack: Floats, r: int, offsets: Indices, first: Any, last: Any, out: 
     return size
 
 
-@_uncounted
+@uncounted
 def _contract(
     problem: Problem, matrix: Floats, stack: Floats, room: Products, line: Floats, step: int
 ) -> None:
@@ -157,17 +141,17 @@ def _contract(
     modes = np.uint64(len(offsets) - 1)
     on_left = mode < split
     near, far = (room.left, room.right) if on_left else (room.right, room.left)
-    first, last = (_0, split) if on_left else (split, modes)
+    first, last = (U0, split) if on_left else (split, modes)
     if step == 0 or on_left != (problem.order[step - 1] < split):
-        far_first, far_last = (split, modes) if on_left else (_0, split)
+        far_first, far_last = (split, modes) if on_left else (U0, split)
         for r in range(len(stack)):
             _outer(stack, r, offsets, far_first, far_last, far[r])
-        _multiply(matrix, room.left, room.right, on_left)
+        multiply(matrix, room.left, room.right, on_left)
     result = room.result
     start = offsets[mode]
-    length = offsets[mode + _1] - start
+    length = offsets[mode + U1] - start
     for r in range(len(stack)):
-        after = _outer(stack, r, offsets, mode + _1, last, line)
+        after = _outer(stack, r, offsets, mode + U1, last, line)
         before = _outer(stack, r, offsets, first, mode, line[after:])
         for i in range(length):
             result[r, start + i] = 0.0
@@ -185,10 +169,10 @@ def _contract(
                     result[r, start + i] += head * total
 
 
-@_uncounted
+@uncounted
 def refresh(problem: Problem, scratch: Scratch, stack: Floats, mode: Any) -> None:
     """Bring one mode's products of pairs of terms up to date."""
-    start, stop = problem.offsets[mode], problem.offsets[mode + _1]
+    start, stop = problem.offsets[mode], problem.offsets[mode + U1]
     if len(stack) >= _MANY_TERMS and not len(scratch.pairs):
         length = stop - start
         for r in range(np.uint64(len(stack))):
@@ -215,7 +199,7 @@ def residual(problem: Problem, scratch: Scratch, stack: Floats) -> float:
     matrix, seen, line = problem.matrix, problem.gaps.seen, scratch.line
     left, right = scratch.targets.left, scratch.targets.right
     for r in range(len(stack)):
-        _outer(stack, r, problem.offsets, _0, problem.split, left[r])
+        _outer(stack, r, problem.offsets, U0, problem.split, left[r])
         _outer(stack, r, problem.offsets, problem.split, np.uint64(len(scratch.grams)), right[r])
     rows, columns = matrix.shape
     total = 0.0
@@ -234,7 +218,7 @@ def residual(problem: Problem, scratch: Scratch, stack: Floats) -> float:
     return total
 
 
-@_uncounted
+@uncounted
 def overlap(grams: Floats, r: int, s: int) -> float:
     """The inner product of terms `r` and `s`, for `s` up to `r`."""
     product = 1.0
