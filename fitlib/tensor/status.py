@@ -9,7 +9,7 @@ from fitlib.tensor.residual import holds_signal
 from fitlib.tensor.run import Run
 from fitlib.tensor.terms import CANCELLING, CLEAR, TINY, overlaps
 
-_GROWTH = 0.1
+_GROWTH = 0.05
 """A term is growing if its square has risen by this times its remainder: the nearer terms come to
 cancelling, the more slowly they grow."""
 
