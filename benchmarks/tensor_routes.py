@@ -102,7 +102,7 @@ FOR_QUALITY = [
     Route("conditions.has_spare_terms", _never, _kind((6, 6, 6), 2, 0.0), 4, arbitrary_terms),
     Route("conditions.cancels", _never, no_best_fit, 2, not_diverging, seeds=8),
     Route("conditions.may_be_knotted", _never, _KNOTTY, 17, seeds=2),
-    Route("route.renew", lambda task, run: run, _LIKE_TERMS, 3, seeds=8),
+    Route("route.renew", lambda task, run: run, _LIKE_TERMS, 3, seeds=30),
     Route("exchange._pruned", lambda task, run, number: run, _LIKE_TERMS, 3, seeds=30),
 ]
 
