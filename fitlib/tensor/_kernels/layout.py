@@ -58,8 +58,9 @@ class Scratch(NamedTuple):
     pairs: Floats  # a stack of the entrywise products of two terms
     grams: Floats  # (modes, rank, rank): inner products of the terms' vectors
     system: Floats  # (rank, rank): the normal matrix in hand
-    lost: Floats  # (rank, rank): what listed gaps have taken from it
-    tableau: Floats  # the same, beside one mode's right-hand sides, while it is solved
+    design: Floats  # (rank, cells): the other modes' product at one slice's listed gaps
+    lost: Floats  # (rank, rank): what those gaps have taken from the normal matrix
+    tableau: Floats  # the normal matrix beside one mode's right-hand sides, while it is solved
     line: Floats  # the longest that any step needs
 
 
@@ -86,7 +87,8 @@ def allocate(problem: Problem, rank: int) -> Scratch:
         pairs=np.empty((pairs, width)),
         grams=np.empty((len(problem.offsets) - 1, rank, rank)),
         system=np.empty((rank, rank)),
+        design=np.empty((rank, listed)),
         lost=np.zeros((rank, rank)),
         tableau=np.empty((rank, rank + width)),
-        line=np.empty(max(rows, columns, rank * max(listed, width)) + 1),
+        line=np.empty(max(rows, columns, 2 * rank) + 1),
     )

@@ -1,4 +1,7 @@
-"""The product of an unfolded tensor with some vectors, where a large fit spends most of its time."""
+"""Matrix products with few vectors, which are most of a large fit.
+
+The loops take four rows at a time, so that each number that they load is used more than once.
+"""
 
 from typing import Any
 
@@ -22,38 +25,58 @@ _STRIP = np.uint64(256)
 @uncounted
 def multiply(matrix: Floats, left: Floats, right: Floats, into_left: bool) -> None:
     """Put `right @ matrix.T` in `left`, or else `left @ matrix` in `right`."""
-    if len(left) <= _FEW and matrix.size * len(left) < THREADS_PAY:
-        (left if into_left else right).fill(0.0)
-        rows, columns = np.uint64(matrix.shape[0]), np.uint64(matrix.shape[1])
-        for start in range(U0, columns, _STRIP):
-            for p in range(U0, rows, U4):
-                _add_four_rows(matrix, left, right, into_left, p, start)
-    else:
+    if len(left) > _FEW or matrix.size * len(left) >= THREADS_PAY:
         _by_blas(matrix, left, right, into_left)
+        return
+    (left if into_left else right).fill(0.0)
+    rows, columns = np.uint64(matrix.shape[0]), np.uint64(matrix.shape[1])
+    for start in range(U0, columns, _STRIP):
+        strip = start, min(start + _STRIP, columns)
+        for p in range(U0, rows, U4):
+            if into_left:
+                _add_dots(left, right, U0, matrix, p, strip)
+            else:
+                _add_mixes(right, left, matrix, p, strip)
 
 
 @uncounted
-def _add_four_rows(
-    matrix: Floats, left: Floats, right: Floats, into_left: bool, p: Any, start: Any
-) -> None:
-    """Add what one strip of the rows from `p` gives. Past the end, the last row stands in."""
-    last, stop = np.uint64(len(matrix) - 1), min(start + _STRIP, np.uint64(matrix.shape[1]))
-    s, t, u = min(p + U1, last), min(p + U2, last), min(p + U3, last)
-    for r in range(np.uint64(len(left))):
-        a, b, c, d = left[r, p], left[r, s], left[r, t], left[r, u]
-        if into_left:
-            for q in range(start, stop):
-                a += right[r, q] * matrix[p, q]
-                b += right[r, q] * matrix[s, q]
-                c += right[r, q] * matrix[t, q]
-                d += right[r, q] * matrix[u, q]
-            left[r, p], left[r, s], left[r, t], left[r, u] = a, b, c, d
-        else:
-            b, c, d = b * (s > p), c * (t > s), d * (u > t)
-            for q in range(start, stop):
-                right[r, q] += (
-                    a * matrix[p, q] + b * matrix[s, q] + c * matrix[t, q] + d * matrix[u, q]
-                )
+def gram(vectors: Floats, columns: Any, out: Floats) -> None:
+    """Put in the lower half of `out` the inner products of some rows, over a range of columns."""
+    out.fill(0.0)
+    for p in range(U0, np.uint64(len(vectors)), U4):
+        _add_dots(out, vectors, p, vectors, p, columns)
+
+
+@uncounted
+def _add_dots(out: Floats, vectors: Floats, first: Any, matrix: Floats, p: Any, strip: Any) -> None:
+    """Add the inner products of each vector, from the `first`, with four rows of the matrix."""
+    s, t, u = _next_three(matrix, p)
+    for r in range(first, np.uint64(len(vectors))):
+        a, b, c, d = out[r, p], out[r, s], out[r, t], out[r, u]
+        for q in range(strip[0], strip[1]):
+            a += vectors[r, q] * matrix[p, q]
+            b += vectors[r, q] * matrix[s, q]
+            c += vectors[r, q] * matrix[t, q]
+            d += vectors[r, q] * matrix[u, q]
+        out[r, p], out[r, s], out[r, t], out[r, u] = a, b, c, d
+
+
+@uncounted
+def _add_mixes(out: Floats, weights: Floats, matrix: Floats, p: Any, strip: Any) -> None:
+    """Add to each row of `out` its own mixture of four rows of the matrix."""
+    s, t, u = _next_three(matrix, p)
+    for r in range(np.uint64(len(weights))):
+        a, b = weights[r, p], weights[r, s] * (s > p)
+        c, d = weights[r, t] * (t > s), weights[r, u] * (u > t)
+        for q in range(strip[0], strip[1]):
+            out[r, q] += a * matrix[p, q] + b * matrix[s, q] + c * matrix[t, q] + d * matrix[u, q]
+
+
+@uncounted
+def _next_three(matrix: Floats, p: Any) -> tuple[Any, Any, Any]:
+    """The rows after row `p`. Past the end, the last one stands in."""
+    last = np.uint64(len(matrix) - 1)
+    return min(p + U1, last), min(p + U2, last), min(p + U3, last)
 
 
 @counted

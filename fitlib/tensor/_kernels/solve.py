@@ -28,7 +28,8 @@ def solve(problem: Problem, scratch: Scratch, stack: Floats, start: Any, stop: A
     the upper half is enough, and holds the multipliers too.
     """
     system, tableau, targets = scratch.system, scratch.tableau, scratch.targets.result
-    rank, count = np.uint64(len(stack)), stop - start
+    rank: Any = np.uint64(len(stack))
+    count = stop - start
     inverse, multiples = scratch.line, scratch.line[rank:]  # of the pivots; of the rows above
     for r in range(rank):
         pull = _PULL * (system[r, r] + scratch.lost[r, r]) + _TINY

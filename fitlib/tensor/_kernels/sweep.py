@@ -11,13 +11,10 @@ from typing import Any
 import numpy as np
 
 from fitlib._checks import Floats
-from fitlib._compile import counted, inlined, uncounted
-from fitlib.tensor._kernels.layout import U0, U1, Indices, Problem, Products, Scratch
-from fitlib.tensor._kernels.products import multiply
+from fitlib._compile import inlined, uncounted
+from fitlib.tensor._kernels.layout import U0, U1, U2, U3, Indices, Problem, Products, Scratch
+from fitlib.tensor._kernels.products import gram, multiply
 from fitlib.tensor._kernels.solve import descend, gain, solve
-
-_MANY_TERMS = 16
-"""From this rank, BLAS makes a Gram matrix faster than a loop does."""
 
 
 @inlined
@@ -86,27 +83,19 @@ def _missing_part(
     problem: Problem, scratch: Scratch, stack: Floats, mode: Any, column: Any
 ) -> None:
     """Put in `lost` what a slice's missing cells would have added to its normal matrix."""
-    cells, design = problem.gaps.cells, scratch.line
+    cells, design = problem.gaps.cells, scratch.design
     first = problem.gaps.bounds[column]
     count = problem.gaps.bounds[column + U1] - first
+    modes = np.uint64(len(cells))
+    one, two = cells[(mode + U1) % modes, first:], cells[(mode + U2) % modes, first:]
     for r in range(np.uint64(len(stack))):
         for n in range(count):
-            design[r * count + n] = 1.0
-        for other in range(np.uint64(len(scratch.grams))):
-            if other != mode:
-                for n in range(count):
-                    design[r * count + n] *= stack[r, cells[other, first + n]]
-    _gram(design, np.int64(count), scratch.lost)
-
-
-@counted
-def _gram(flat: Floats, length: Any, out: Floats) -> None:
-    """The inner products of the vectors that lie end to end in `flat`."""
-    if length:
-        vectors = flat[: len(out) * length].reshape(len(out), length)
-        np.dot(vectors, vectors.T, out)
-    else:
-        out.fill(0.0)
+            design[r, n] = stack[r, one[n]] * stack[r, two[n]]
+        for further in range(mode + U3, mode + modes):
+            at = cells[further % modes, first:]
+            for n in range(count):
+                design[r, n] *= stack[r, at[n]]
+    gram(design, (U0, count), scratch.lost)
 
 
 @uncounted
@@ -173,24 +162,13 @@ def _contract(
 def refresh(problem: Problem, scratch: Scratch, stack: Floats, mode: Any) -> None:
     """Bring one mode's products of pairs of terms up to date."""
     start, stop = problem.offsets[mode], problem.offsets[mode + U1]
-    if len(stack) >= _MANY_TERMS and not len(scratch.pairs):
-        length = stop - start
-        for r in range(np.uint64(len(stack))):
-            for i in range(length):
-                scratch.line[r * length + i] = stack[r, start + i]
-        _gram(scratch.line, np.int64(length), scratch.grams[mode])
-        return
+    gram(stack, (start, stop), scratch.grams[mode])
     pair = 0
-    for r in range(len(stack)):
+    for r in range(len(stack) if len(scratch.pairs) else 0):
         for s in range(r + 1):
-            total = 0.0
             for i in range(start, stop):
-                total += stack[r, i] * stack[s, i]
-            scratch.grams[mode, r, s] = total
-            if len(scratch.pairs):
-                for i in range(start, stop):
-                    scratch.pairs[pair, i] = stack[r, i] * stack[s, i]
-                pair += 1
+                scratch.pairs[pair, i] = stack[r, i] * stack[s, i]
+            pair += 1
 
 
 @inlined

@@ -106,7 +106,9 @@ def search(
     whole = Task(data, rank, nonneg, tol, restraint, haste, seed, n_jobs)
 
     if below is not None:
-        found = _in_whole(whole, whole.converge(with_more(whole, below, 0)))
+        run = whole.converge(with_more(whole, below, 0))
+        ends = when.is_dear(whole) and when.only_overfits(run)
+        found = Found(run, whole, [run]) if ends else _in_whole(whole, run)
     elif not when.compressible(whole):
         found = _in_whole(whole, _without_core(whole))
     elif when.core_pays(whole):
@@ -125,7 +127,9 @@ def search(
 def rival(found: Found) -> Run:
     """The best run from another start than the winner's, which is made now if there was none."""
     task, best = found.task, found.runs[0]
-    runs = found.runs if len(found.runs) > 1 else task.restart(best, _RECUR, lambda run: False)
+    runs = found.runs
+    if len(runs) == 1:  # a term on noise does not recur, however many starts are made
+        runs = task.restart(best, 1 if when.wastes_a_term(best) else _RECUR, lambda run: False)
     run = next(run for run in runs if run is not best)
     enough = (1 + _OUTCLASSED) * best.error + EXACT
     if run.error > enough:
