@@ -13,7 +13,7 @@ from fitlib.tensor.terms import Terms
 EXACT = 1e-11
 """Errors below this are as good as zero."""
 
-_SAME = 2e-4
+SAME = 2e-4
 """Runs whose errors differ by less than this share have found the same minimum."""
 
 _BURST = 2e8
@@ -94,9 +94,9 @@ class Run:
     def exact(self) -> bool:
         return self.error < EXACT
 
-    def beats(self, other: Run) -> bool:
-        """Whether this run has found a lower minimum than another."""
-        return self.objective * (1 + _SAME) + EXACT < other.objective
+    def beats(self, other: Run, by: float = SAME) -> bool:
+        """Whether this run has found a lower minimum than another, by more than such a share."""
+        return self.objective * (1 + by) + EXACT < other.objective
 
     def advance(
         self, problem: Problem, sweeps: int, tol: float | None = None, accelerate: bool = False

@@ -5,13 +5,15 @@ a second term, or is tied up in a *knot*: a few terms that do the work of one fe
 instead the data hold more terms than the rank, any choice among them is a local minimum.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from fitlib._checks import Floats
 from fitlib.tensor.residual import further_term, holds_signal, leftover
-from fitlib.tensor.run import Run
+from fitlib.tensor.run import SAME, Run
 from fitlib.tensor.search import conditions as when
 from fitlib.tensor.search.restarts import MAX_STARTS, Task
 from fitlib.tensor.search.start import feasible
@@ -22,6 +24,9 @@ _ROUGH = 0.01
 
 _REAL = 0.003
 """In a large tensor, one term on noise for another saves less than this share of the error."""
+
+_KNOT = 3
+"""Terms to exchange together if one is not enough, since the rest tie the knot again."""
 
 _CLOSE_RANKS = 30
 """Sweeps in which the other terms take over what a dropped one was doing."""
@@ -45,14 +50,13 @@ _JITTER = 0.1
 
 def renew(task: Task, run: Run) -> Run:
     """Exchange a run's terms for as long as that helps. If it never does, this is the same run."""
-    for number in range(MAX_STARTS, MAX_STARTS + task.rank):
-        for other in _exchanges(task, run, number):
-            if other.beats(run):
-                run = other
-                break
-        else:
-            break
-    return run
+
+    def trials(run: Run, number: int) -> Iterator[Run]:
+        yield _replaced(task, run, run.terms.own_parts, 1, MAX_STARTS + number)
+        if task.haste.wants_strongest and not when.wastes_a_term(run):
+            yield _pruned(task, run, MAX_STARTS + number)
+
+    return _improved(run, trials, SAME)
 
 
 def mended(task: Task, run: Run) -> Run:
@@ -61,27 +65,23 @@ def mended(task: Task, run: Run) -> Run:
     Among many terms a start nearly always misses one or two, and crawls.
     """
     rough = replace(task, tol=_ROUGH)
-    run = rough.converge(run)
-    for number in range(task.rank):
-        if run.exact or not holds_signal(run):
-            break
-        trial = _replaced(rough, run, run.terms.own_shares.argmin(), number)
-        if trial.error > (1 - _ROUGH) * run.error:
-            break
-        run = trial
-    return task.converge(run)
+
+    def trials(run: Run, number: int) -> Iterator[Run]:
+        if not run.exact and holds_signal(run):
+            for count in 1, min(_KNOT, task.rank):
+                yield _replaced(rough, run, run.terms.own_shares, count, number)
+
+    return task.converge(_improved(rough.converge(run), trials, _ROUGH))
 
 
 def revived(task: Task, run: Run) -> Run:
     """Exchange only a run's idle terms, for as long as that finds real ones."""
-    for number in range(task.rank):
-        if not when.wastes_a_term(run):
-            break
-        trial = _replaced(task, run, run.terms.own_parts.argmin(), number)
-        if trial.error > (1 - _REAL) * run.error:
-            break
-        run = trial
-    return run
+
+    def trials(run: Run, number: int) -> Iterator[Run]:
+        if when.wastes_a_term(run):
+            yield _replaced(task, run, run.terms.own_parts, 1, number)
+
+    return _improved(run, trials, _REAL)
 
 
 def grown(task: Task) -> Run:
@@ -107,17 +107,22 @@ def with_more(task: Task, run: Run, number: int) -> Run:
     return Run.begin(task.data, np.concatenate([run.stack, fresh]), run.error)
 
 
-def _exchanges(task: Task, run: Run, number: int) -> Iterator[Run]:
-    """Runs that might do better than this one, cheapest first."""
-    yield _replaced(task, run, run.terms.own_parts.argmin(), number)
-    if task.haste.wants_strongest and not when.wastes_a_term(run):
-        yield _pruned(task, run, number)
+def _improved(run: Run, trials: Callable[[Run, int], Iterator[Run]], gain: float) -> Run:
+    """Move to the first of a run's trials that beats it by `gain`, and so on until none does."""
+    for number in range(len(run.stack)):
+        better = next((trial for trial in trials(run, number) if trial.beats(run, gain)), None)
+        if better is None:
+            break
+        run = better
+    return run
 
 
-def _replaced(task: Task, run: Run, term: np.intp, number: int) -> Run:
-    """Drop a term. Once the others have closed ranks, a fresh one finds what is missing."""
-    fewer = task.converge(_without(run, term), _CLOSE_RANKS)
-    return task.converge(with_more(task, fewer, number))
+def _replaced(task: Task, run: Run, worth: Floats, count: int, number: int) -> Run:
+    """Drop so many terms of least worth. Once the others have closed ranks, add fresh ones."""
+    run = task.converge(_without(run, worth.argsort()[:count]), _CLOSE_RANKS)
+    for _ in range(count):
+        run = task.converge(with_more(task, run, number))
+    return run
 
 
 def _pruned(task: Task, run: Run, number: int) -> Run:
@@ -138,5 +143,5 @@ def _pruned(task: Task, run: Run, number: int) -> Run:
     return task.converge(run)
 
 
-def _without(run: Run, term: np.intp) -> Run:
-    return Run.begin(run.data, np.delete(run.stack, term, axis=0), run.error)
+def _without(run: Run, terms: ArrayLike) -> Run:
+    return Run.begin(run.data, np.delete(run.stack, np.asarray(terms), axis=0), run.error)
