@@ -19,6 +19,7 @@ from fitlib._checks import Floats
 from fitlib.tensor.data import Data
 from fitlib.tensor.diagnostics import agreement, normalise
 from fitlib.tensor.run import Run
+from fitlib.tensor.search.restarts import Task
 
 type Truth = list[Floats]
 
@@ -84,6 +85,10 @@ def _zeros(run: Run) -> nullcontext[Data]:
     return nullcontext(replace(run.data, gaps=None))
 
 
+def _no_term(task: Task) -> Run:
+    return Run.begin(task.data, 0 * task.draw(0)[:1])
+
+
 def _kind(shape: tuple[int, ...], terms: int, noise: float, **options: Any) -> Any:
     return partial(planted, shape=shape, rank=terms, noise=noise, **options)
 
@@ -114,7 +119,7 @@ FOR_SPEED = [
     Route("conditions.overfits_harmlessly", _never, _kind((80, 70, 60), 2, 0.1), 3),
     Route("conditions.is_dear", _never, _kind((30, 30, 30), 60, 0.1), 60),
     Route("conditions.has_few_gaps", _never, _kind((80, 70, 60), 2, 0.1, missing=0.01), 3),
-    Route("conditions.zeros_would_mislead", _never, lost_scans, 4),
+    Route("core._one_term", _no_term, lost_scans, 4),
     Route("conditions.is_nearly_right", _never, _kind((60,) * 3, 40, 0.1, missing=0.01), 40),
     Route("route.filled", _zeros, _kind((30, 30, 30), 70, 0.1, missing=0.01), 70),
     Route("conditions.fill_holds", _never, _kind((50, 50, 50), 5, 0.1, missing=0.01), 5),

@@ -64,11 +64,6 @@ def has_few_gaps(data: Data) -> bool:
     return data.gaps is not None and data.gaps.few
 
 
-def zeros_would_mislead(task: Task) -> bool:
-    """Whether zeros in the gaps make a pattern, which a term would fit and then put back."""
-    return task.rank > 1 and has_empty_fibres(task.data)
-
-
 def is_nearly_right(guess: Run, compression: Compression) -> bool:
     """Whether a model of the whole tensor leaves little more than its compression does."""
     return guess.error**2 < _NEARLY_RIGHT * compression.core.floor

@@ -17,6 +17,9 @@ _GUESS_TOL, _FILLS = 1e-3, 3
 """The tolerance for a first guess at a few gaps, and the most times that they are filled. Each time
 cuts their squared misfit about a hundredfold."""
 
+_ONE_TERM = 2
+"""Sweeps that find a single term, if it is most of the data. If it is not, it matters little."""
+
 
 def first_run(whole: Task) -> tuple[Compression, Run]:
     """Compress the tensor, and make a first run on its core. A few gaps are filled beforehand."""
@@ -75,12 +78,17 @@ def _with_gaps_filled(whole: Task) -> tuple[Compression, Run]:
 
 
 def _rough_start(task: Task) -> Run:
-    """A start from a core with zeros in the gaps, which a sweep on the observed cells forgets."""
-    if not when.zeros_would_mislead(task):
-        return expanded(task, *_fit_to_fill(task, task.data, passes=1))
-    single = replace(task, rank=1)
-    with filled(single.converge(_rough_start(single))) as complete:
+    """A start from a core with one term's values in the gaps, which the next sweep forgets."""
+    with filled(_one_term(task)) as complete:
         return expanded(task, *_fit_to_fill(task, complete, passes=1))
+
+
+def _one_term(task: Task) -> Run:
+    """A model of one term, which is most of data that are positive or whose terms are alike.
+
+    Zeros in the gaps would drown what sets such terms apart, or make a pattern for one to fit.
+    """
+    return task.converge(Run.begin(task.data, task.draw(0)[:1]), _ONE_TERM)
 
 
 def _fit_to_fill(

@@ -20,7 +20,6 @@ compressible         starts from an eigenproblem in a     unequal terms take far
                      core
 core_pays            holds the contest in the core        collinear terms take far longer
 has_few_gaps         fills them, to use a core            a few gaps take far longer
-zeros_would_mislead  fills them from one term first       a term of the core fits the zeros
 is_nearly_right      keeps the model that filled them     the core is solved twice
 fill_holds           fills them no more                   the gaps are filled three times
 is_dear              mends its first start at once        a high rank takes longer
