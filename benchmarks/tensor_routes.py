@@ -63,10 +63,10 @@ def lost_scans(seed: int) -> tuple[Floats, Truth]:
 
 @dataclass(frozen=True)
 class Route:
-    """A function under `fitlib.tensor.search`, a stand-in that shuts its way, and who suffers."""
+    """A name under `fitlib.tensor.search`, a stand-in that shuts its way, and who suffers."""
 
     function: str
-    shut: Callable[..., Any]
+    shut: Callable[..., Any] | int
     tensor: Callable[[int], tuple[Floats, Truth]]
     rank: int
     missed: Callable[[Floats, Truth, fitlib.CPFit], bool] = above_best
@@ -118,6 +118,7 @@ FOR_SPEED = [
     Route("conditions.one_sweep_did_all", _never, _kind((50, 50, 50), 5, 0.1), 5),
     Route("conditions.overfits_harmlessly", _never, _kind((80, 70, 60), 2, 0.1), 3),
     Route("conditions.is_dear", _never, _kind((30, 30, 30), 60, 0.1), 60),
+    Route("exchange._KNOT", 1, _kind((40, 30, 35), 50, 0.1, spread=0.2), 50, seeds=8),
     Route("conditions.has_few_gaps", _never, _kind((80, 70, 60), 2, 0.1, missing=0.01), 3),
     Route("core._one_term", _no_term, lost_scans, 4),
     Route("conditions.is_nearly_right", _never, _kind((60,) * 3, 40, 0.1, missing=0.01), 40),

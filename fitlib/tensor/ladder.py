@@ -1,10 +1,8 @@
 """Fit one rank after another, and measure the evidence for each."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import Any
 
 from fitlib.tensor import noise
@@ -15,7 +13,7 @@ from fitlib.tensor.parallel import spread
 from fitlib.tensor.result import no_terms, result
 from fitlib.tensor.run import EXACT, Run
 from fitlib.tensor.search.conditions import has_few_gaps
-from fitlib.tensor.search.restarts import BRISK
+from fitlib.tensor.search.restarts import BRISK, Haste
 from fitlib.tensor.search.route import rival, search
 from fitlib.tensor.threads import calm_threads
 from fitlib.tensor.verdict import Evidence
@@ -36,18 +34,20 @@ class Ladder:
         self.fits = [no_terms(data, nonneg)]
         self.rows: list[Evidence] = []
         self._task = partial(_fit, data, nonneg, seed)
-        self._found: Iterator[tuple[CPFit, float, float]] = chain(
-            spread(self._task, range(1, max_rank + 1), n_jobs, "rank"),
-            map(self._task, range(max_rank + 1, data.full_rank + 1)),
-        )
+        self._ahead = spread(self._task, range(1, max_rank + 1), n_jobs, "rank")
 
     def climb(self) -> None:
         """Add a rank. Past the highest that any tensor of this shape has, the fit is the same."""
-        fit, *measures = next(self._found, (self.fits[-1], 1.0, 0.0))
+        rank, below = len(self.fits), self.fits[-1]
+        haste = BRISK._replace(tries_fewer=below.error < EXACT)  # workers cannot know that
+        if rank > self.data.full_rank:
+            fit, measures = below, [1.0, 0.0]
+        else:
+            fit, *measures = next(self._ahead, None) or self._task(rank, None, haste)
         row = self._evidence(fit, *measures)
         if 1 < fit.rank == row.rank and row.ratio > row.predicted and row.error > EXACT:
             # Even noise gives a term its share. A stuck fit would pass for the end of the terms.
-            again, *measures = self._task(row.rank, self.fits[-1])
+            again, *measures = self._task(rank, below, haste)
             if again.error < fit.error:
                 fit, row = again, self._evidence(again, *measures)
         self.fits.append(fit)
@@ -73,7 +73,7 @@ class Ladder:
 
 
 def rivalled_fit(
-    data: Data, rank: int, nonneg: Any, seed: int, below: CPFit | None = None
+    data: Data, rank: int, nonneg: Any, seed: int, below: CPFit | None = None, haste: Haste = BRISK
 ) -> tuple[CPFit, float]:
     """A fit for a scan of ranks, and its agreement with the best from any other start.
 
@@ -86,16 +86,16 @@ def rivalled_fit(
         first, *others = below.factors
         stack = data.stack([first * (below.weights / data.scale / data.norm), *others])
         start = Run.begin(data, stack, error=below.error)
-    found = search(data, rank, bounds, seed, n_jobs=1, haste=BRISK, below=start)
+    found = search(data, rank, bounds, seed, n_jobs=1, haste=haste, below=start)
     models = ((None, run.data.unstack(run.stack)) for run in (found.runs[0], rival(found)))
     return result(found.run, bounds), agreement(*models)
 
 
 def _fit(
-    data: Data, nonneg: Any, seed: int, rank: int, below: CPFit | None = None
+    data: Data, nonneg: Any, seed: int, rank: int, below: CPFit | None = None, haste: Haste = BRISK
 ) -> tuple[CPFit, float, float]:
     """One worker's task: a rank's fit, its starts' agreement, and its core consistency."""
     with calm_threads(data.values.size, rank):
-        fit, agreed = rivalled_fit(data, rank, nonneg, seed, below)
+        fit, agreed = rivalled_fit(data, rank, nonneg, seed, below, haste)
         model = fit.weights / data.scale, [fit.factors[mode] for mode in data.axes]
         return fit, agreed, core_consistency(data.with_gaps(), model)

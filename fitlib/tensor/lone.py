@@ -7,6 +7,7 @@ import numpy as np
 from fitlib._checks import Floats
 from fitlib.tensor.diagnostics import leverage
 from fitlib.tensor.inputs import Labels
+from fitlib.tensor.status import Status
 
 if TYPE_CHECKING:
     from fitlib.tensor.model import CPFit
@@ -19,6 +20,10 @@ MOSTLY = 0.9
 
 CHANCE = 1e-4
 """How seldom random vectors may be as lopsided. Short ones often have one large entry."""
+
+UNMEASURED = 1e-3
+"""Measured data leave more error than this. A fit that leaves less, and has not converged, is
+chasing the tail of a smooth function, whose end slices look lone one after another."""
 
 
 def lone_terms(fit: CPFit) -> dict[int, Place]:
@@ -40,6 +45,8 @@ def lone_places(fit: CPFit) -> set[Place]:
     Terms that share a vector can trade the rest of themselves, which hides a lone one. Leverage is
     the most that any mix of the terms can put into one slice.
     """
+    if fit.error < UNMEASURED and fit.status not in (Status.CONVERGED, Status.UNDETERMINED):
+        return set()
     places = set(lone_terms(fit).values())
     if places or not fit.weights.any():
         return places

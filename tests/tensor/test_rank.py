@@ -1,6 +1,7 @@
 """`choose_rank`: its evidence, its choice, and its doubts."""
 
 from dataclasses import replace
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,12 @@ from tensorly.datasets import load_covid19_serology, load_IL2data
 import fitlib
 from benchmarks.rank_quality import coloured, many_terms
 from benchmarks.tensor_problems import planted
+from fitlib.tensor import outliers
 from fitlib.tensor.data import prepare
 from fitlib.tensor.diagnostics import core_consistency
 from fitlib.tensor.ladder import rivalled_fit
-from fitlib.tensor.search.restarts import BRISK
+from fitlib.tensor.search import route
+from fitlib.tensor.search.restarts import BRISK, Task
 from fitlib.tensor.search.route import rival, search
 from tests.tensor.cases import amino, misfit, small
 from tests.tensor.test_outliers import peaks
@@ -78,8 +81,8 @@ def test_it_knows_whether_max_rank_was_enough():
 
 @pytest.mark.parametrize("missing", [0.0, 0.3])
 def test_a_stuck_fit_is_not_taken_for_the_end_of_the_terms(monkeypatch, missing):
-    def stuck_at_three(data, rank, nonneg, seed, below):
-        fit, agreement = rivalled_fit(data, rank, nonneg, seed, below)
+    def stuck_at_three(data, rank, nonneg, seed, below, haste):
+        fit, agreement = rivalled_fit(data, rank, nonneg, seed, below, haste)
         if rank in (3, 4) and below is None:
             fit = replace(fit, error=rivalled_fit(data, 2, nonneg, seed)[0].error)
         return fit, agreement
@@ -190,3 +193,19 @@ def test_a_fit_that_was_grown_is_not_its_own_rival():
 def test_a_rival_that_is_stuck_in_the_core_raises_no_doubt():
     X, rank = many_terms(10_019)
     assert not fitlib.choose_rank(X, rank + 1).doubts
+
+
+def test_a_second_try_at_a_term_on_noise_needs_only_one_rival():
+    X = planted(0, (50, 45, 40), 3, 0.1)[0]
+    below = rivalled_fit(prepare(X), 4, False, 0)[0]
+    with patch.object(Task, "random", autospec=True, side_effect=Task.random) as starts:
+        assert rivalled_fit(prepare(X), 5, False, 0, below)[0].error < below.error
+    assert starts.call_count == 1
+
+
+def test_a_smooth_function_is_scanned_once_and_each_rank_fitted_once(monkeypatch):
+    x = np.linspace(0, 1, 10)
+    monkeypatch.setattr(outliers, "can_spare", rescans := Mock(wraps=outliers.can_spare))
+    monkeypatch.setattr(route, "search", refits := Mock(wraps=route.search))
+    assert fitlib.choose_rank(1 / (1 + x[:, None, None] + x[:, None] + x), 2).past_max_rank
+    assert (rescans.call_count, refits.call_count) == (0, 0)

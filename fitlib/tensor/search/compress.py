@@ -46,7 +46,7 @@ _FLAT = 1.3
 PASSES = 4
 """The most passes over the tensor for one mode. A core that is still askew is caught later."""
 
-_TILT = 0.05
+_TILT = 0.2
 """The iteration has converged when it has shrunk the error of its first guess by this factor."""
 
 _SLIGHT = 0.1

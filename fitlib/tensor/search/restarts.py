@@ -41,6 +41,7 @@ class Haste(NamedTuple):
     core_from: float  # the least cells times terms for which the contest is held in a core
     negligible: float  # a term on noise is left rough if its share of the error is below this
     wants_strongest: bool  # whether it matters which of many like terms too low a rank keeps
+    tries_fewer: bool = True  # whether fewer terms may fit exactly, as far as the caller knows
 
 
 CAREFUL = Haste(_CHEAP, 1e-3, True)

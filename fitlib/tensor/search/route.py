@@ -115,7 +115,7 @@ def search(
     else:
         found = _in_whole(whole, whole.converge(core.expanded(whole, *core.first_run(whole))))
 
-    if when.has_spare_terms(found.run):
+    if haste.tries_fewer and when.has_spare_terms(found.run):
         fewer = search(data, rank - 1, nonneg, seed, n_jobs, haste)
         if fewer.run.exact:
             stack = np.pad(fewer.run.stack, [(0, 1), (0, 0)])
