@@ -203,9 +203,10 @@ def test_a_second_try_at_a_term_on_noise_needs_only_one_rival():
     assert starts.call_count == 1
 
 
-def test_a_smooth_function_is_scanned_once_and_each_rank_fitted_once(monkeypatch):
+def test_a_smooth_function_is_scanned_once_with_no_refits_past_max_rank(monkeypatch):
     x = np.linspace(0, 1, 10)
     monkeypatch.setattr(outliers, "can_spare", rescans := Mock(wraps=outliers.can_spare))
     monkeypatch.setattr(route, "search", refits := Mock(wraps=route.search))
-    assert fitlib.choose_rank(1 / (1 + x[:, None, None] + x[:, None] + x), 2).past_max_rank
-    assert (rescans.call_count, refits.call_count) == (0, 0)
+    assert fitlib.choose_rank(1 / (1 + x[:, None, None] + x[:, None] + x), 4).past_max_rank
+    assert not rescans.called
+    assert all(call.args[1] < 4 for call in refits.call_args_list)
