@@ -3,6 +3,7 @@
 ``python -m benchmarks.tensor_gaps`` prints the figures in about six minutes.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -19,12 +20,26 @@ AIM = 4
 STARTS = 5
 
 
-def costs(seed: int) -> tuple[list[float], str]:
-    """The time with 1% of cells missing over that with none, for each `rng`; and the tensor."""
-    rng = np.random.default_rng(seed)
+type Case = tuple[tuple[int, ...], int, float, dict[str, Any]]
+
+
+def of_any_kind(seed: int, rng: np.random.Generator) -> Case:
     shape = tuple((rng.integers(30, 130, 3) if seed % 6 else rng.integers(15, 36, 4)).tolist())
     rank, noise = min(int(rng.integers(2, 25)), *shape), float(rng.choice(NOISES))
-    kind = KINDS[seed % len(KINDS)]
+    return shape, rank, noise, KINDS[seed % len(KINDS)]
+
+
+def of_the_dearest_kind(seed: int, rng: np.random.Generator) -> Case:
+    """Many terms for such short sides, of sizes 1 to 20, and at most 1% noise."""
+    shape = tuple((rng.integers(25, 45, 3) if seed % 2 else rng.integers(15, 36, 4)).tolist())
+    rank, noise = min(int(rng.integers(10, 30)), *shape), float(rng.choice(NOISES[:3]))
+    return shape, rank, noise, {"spread": 0.05}
+
+
+def costs(draw: Callable[[int, np.random.Generator], Case], seed: int) -> list[float]:
+    """The time with 1% of cells missing over that with none, for each `rng` of the fit."""
+    rng = np.random.default_rng(seed)
+    shape, rank, noise, kind = draw(seed, rng)
     X = planted(seed, shape, rank, noise, **kind)[0]
     gapped = X.copy()
     gapped.flat[rng.choice(X.size, X.size // 100, replace=False)] = np.nan
@@ -33,20 +48,21 @@ def costs(seed: int) -> tuple[list[float], str]:
         call = partial(fitlib.cp, tensor, rank, rng=start)
         return measure(call, lambda fit: fit.error, 0.1).seconds
 
-    ratios = [seconds(gapped, start) / seconds(X, start) for start in range(STARTS)]
-    return ratios, f"{shape}, rank {rank}, noise {noise}, {kind}"
+    return [seconds(gapped, start) / seconds(X, start) for start in range(STARTS)]
 
 
 def main() -> None:
-    found = [costs(seed) for seed in range(20_000, 20_100)]
-    ratios = np.array([each for each, _ in found])
-    typical = np.median(ratios, axis=1)
-    print(f"Median {np.median(typical):.1f}×; the dearest tensor's is {typical.max():.1f}×.")
-    print(f"Of {ratios.size} fits, {np.sum(ratios > AIM)} pass {AIM}×, ", end="")
-    print(f"and {np.sum(ratios < 1)} are faster with gaps.")
-    for each, tensor in found:
-        if max(each) > AIM:
-            print(f"{np.round(each, 1)}: {tensor}")
+    print(f"| Tensors | Median | Dearest tensor | Fits within {AIM}× | Dearest fit |")
+    print("|---|--:|--:|--:|--:|")
+    for draw, count in (of_any_kind, 100), (of_the_dearest_kind, 20):
+        ratios = np.array([costs(draw, seed) for seed in range(20_000, 20_000 + count)])
+        typical = np.median(ratios, axis=1)
+        print(
+            f"| {count} {draw.__name__.replace('_', ' ')} | {np.median(typical):.1f}× "
+            f"| {typical.max():.1f}× | {np.sum(ratios <= AIM)} of {ratios.size} "
+            f"| {ratios.max():.1f}× |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
