@@ -16,7 +16,7 @@ from fitlib.tensor.search.conditions import has_few_gaps
 from fitlib.tensor.search.restarts import BRISK, Haste
 from fitlib.tensor.search.route import rival, search
 from fitlib.tensor.threads import calm_threads
-from fitlib.tensor.verdict import Evidence
+from fitlib.tensor.verdict import Evidence, has_ended
 
 
 class Ladder:
@@ -45,8 +45,10 @@ class Ladder:
         else:
             fit, *measures = next(self._ahead, None) or self._task(rank, None, haste)
         row = self._evidence(fit, *measures)
-        if 1 < fit.rank == row.rank and row.ratio > row.predicted and row.error > EXACT:
-            # Even noise gives a term its share. A stuck fit would pass for the end of the terms.
+        # Even noise gives a term its share. A stuck fit would pass for the end of the terms, and
+        # once they have ended it need only be no worse than the one below.
+        due = 1.0 if has_ended(self.rows) else row.predicted
+        if 1 < fit.rank == row.rank and row.ratio > due and row.error > EXACT:
             again, *measures = self._task(rank, below, haste)
             if again.error < fit.error:
                 fit, row = again, self._evidence(again, *measures)

@@ -210,3 +210,16 @@ def test_a_smooth_function_is_scanned_once_with_no_refits_past_max_rank(monkeypa
     assert fitlib.choose_rank(1 / (1 + x[:, None, None] + x[:, None] + x), 4).past_max_rank
     assert not rescans.called
     assert all(call.args[1] < 4 for call in refits.call_args_list)
+
+
+def test_past_the_end_a_fit_that_gains_little_is_not_made_again(monkeypatch):
+    def idle_at_five(data, rank, nonneg, seed, below, haste):
+        assert rank < 5 or below is None
+        fit, agreement = rivalled_fit(data, rank, nonneg, seed, below, haste)
+        errors.append(0.9999 * min(errors) if rank == 5 else fit.error)
+        return replace(fit, error=errors[-1]), agreement
+
+    errors = []
+    monkeypatch.setattr("fitlib.tensor.ladder.rivalled_fit", idle_at_five)
+    last = fitlib.choose_rank(planted(0, (12, 11, 10), 2, 0.1)[0], 5).evidence[-1]
+    assert last.predicted < last.ratio < 1

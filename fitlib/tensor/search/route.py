@@ -105,9 +105,7 @@ def search(
     whole = Task(data, rank, nonneg, tol, restraint, haste, seed, n_jobs)
 
     if below is not None:
-        run = whole.converge(with_more(whole, below, 0))
-        ends = when.is_dear(whole) and when.only_overfits(run)
-        found = Found(run, whole, [run]) if ends else _in_whole(whole, run)
+        found = _from_below(whole, with_more(whole, below, 0))
     elif not when.compressible(whole):
         found = _in_whole(whole, _without_core(whole))
     elif when.core_pays(whole):
@@ -194,6 +192,15 @@ def _in_whole(whole: Task, first: Run) -> Found:
     if not sound and not runs[0].exact:
         runs[0] = renew(whole, runs[0])
     return Found(whole.finish(runs[0]), whole, runs)
+
+
+def _from_below(whole: Task, start: Run) -> Found:
+    """Carry on a fit that has been given one more term. If that only finds noise, it is done."""
+    if when.is_dear(whole):
+        loose = replace(whole, tol=max(_LOOSE_TOL, whole.tol))
+        if when.only_overfits(start := loose.converge(start)):
+            return Found(start, loose, [start])
+    return _in_whole(whole, whole.converge(start))
 
 
 def _without_core(whole: Task) -> Run:
