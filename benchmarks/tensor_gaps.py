@@ -1,6 +1,6 @@
 """What a few missing cells cost `cp`, on tensors of random shapes and kinds.
 
-``python -m benchmarks.tensor_gaps`` prints the figures in about six minutes.
+``python -m benchmarks.tensor_gaps`` prints the figures in about seven minutes.
 """
 
 from collections.abc import Callable
@@ -29,7 +29,7 @@ def of_any_kind(seed: int, rng: np.random.Generator) -> Case:
     return shape, rank, noise, KINDS[seed % len(KINDS)]
 
 
-def of_the_dearest_kind(seed: int, rng: np.random.Generator) -> Case:
+def of_the_slowest_kind(seed: int, rng: np.random.Generator) -> Case:
     """Many terms for such short sides, of sizes 1 to 20, and at most 1% noise."""
     shape = tuple((rng.integers(25, 45, 3) if seed % 2 else rng.integers(15, 36, 4)).tolist())
     rank, noise = min(int(rng.integers(10, 30)), *shape), float(rng.choice(NOISES[:3]))
@@ -52,9 +52,9 @@ def costs(draw: Callable[[int, np.random.Generator], Case], seed: int) -> list[f
 
 
 def main() -> None:
-    print(f"| Tensors | Median | Dearest tensor | Fits within {AIM}× | Dearest fit |")
+    print(f"| Tensors | Median | Slowest tensor | Fits within {AIM}× | Slowest fit |")
     print("|---|--:|--:|--:|--:|")
-    for draw, count in (of_any_kind, 100), (of_the_dearest_kind, 20):
+    for draw, count in (of_any_kind, 100), (of_the_slowest_kind, 20):
         ratios = np.array([costs(draw, seed) for seed in range(20_000, 20_000 + count)])
         typical = np.median(ratios, axis=1)
         print(
