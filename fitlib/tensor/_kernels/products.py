@@ -15,8 +15,8 @@ THREADS_PAY = 3e6
 """From this many cells times vectors, BLAS's threads speed a product up. Below it they are off."""
 
 _FEW = 7
-"""BLAS copies the matrix before it multiplies. For up to so many vectors, a loop is faster by half
-or more."""
+"""BLAS copies the matrix before it multiplies. For up to so many vectors a loop is as fast, and
+often twice as fast."""
 
 _STRIP = np.uint64(256)
 """Columns of which four rows, and all the vectors, fit in the fastest cache."""

@@ -68,7 +68,7 @@ def mended(task: Task, run: Run) -> Run:
 
     def trials(run: Run, number: int) -> Iterator[Run]:
         if not run.exact and holds_signal(run):
-            for count in 1, min(_KNOT, task.rank):
+            for count in sorted({1, min(_KNOT, task.rank)}):
                 yield _replaced(rough, run, run.terms.own_shares, count, number)
 
     return task.converge(_improved(rough.converge(run), trials, _ROUGH))

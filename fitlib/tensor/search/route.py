@@ -7,7 +7,8 @@ safe (`core`), and cut short when a run is plainly right. The usual way for a la
 
     search -> core.first_run -> _in_core -> _confirmed
 
-Every other way, a small tensor's among them, ends in `_in_whole`.
+A scan's second try at a rank starts in `_from_below`, and may end there. Every other way, a small
+tensor's among them, ends in `_in_whole`.
 
 A `Task` is a fitting problem, here on the `whole` tensor or on its core. A `Run` is a model with
 the sweeps that made it. Its *margin* (see `terms`) says how far its least useful term stands above
@@ -159,7 +160,7 @@ def _confirmed(whole: Task, compression: Compression, found: Found) -> Found:
     if compression.leaves_noise(in_core) and when.one_sweep_did_all(whole, start, run):
         run = replace(run, met=True)
     elif when.overfits_harmlessly(whole, run):
-        run = whole.converge(run, tol=max(_LOOSE_TOL, whole.tol))
+        run = _loose(whole).converge(run)
         if when.only_overfits(run):
             return found._replace(run=run)
         run = whole.converge(run)
@@ -197,7 +198,7 @@ def _in_whole(whole: Task, first: Run) -> Found:
 def _from_below(whole: Task, start: Run) -> Found:
     """Carry on a fit that has been given one more term. If that only finds noise, it is done."""
     if when.is_dear(whole):
-        loose = replace(whole, tol=max(_LOOSE_TOL, whole.tol))
+        loose = _loose(whole)
         if when.only_overfits(start := loose.converge(start)):
             return Found(start, loose, [start])
     return _in_whole(whole, whole.converge(start))
@@ -221,6 +222,11 @@ def _without_core(whole: Task) -> Run:
     with filled(guess) as complete:
         run = on(complete, guess.stack)
     return whole.converge(Run.begin(data, run.stack, run.error))
+
+
+def _loose(whole: Task) -> Task:
+    """The task with a tolerance that leaves a term on noise rough."""
+    return replace(whole, tol=max(_LOOSE_TOL, whole.tol))
 
 
 def _restrained(whole: Task, run: Run) -> Task:
