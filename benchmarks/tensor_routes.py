@@ -19,7 +19,7 @@ from fitlib._checks import Floats
 from fitlib.tensor.data import Data
 from fitlib.tensor.diagnostics import agreement, normalise
 from fitlib.tensor.run import Run
-from fitlib.tensor.search.restarts import Task
+from fitlib.tensor.search import core
 
 type Truth = list[Floats]
 
@@ -52,15 +52,6 @@ def no_best_fit(seed: int) -> tuple[Floats, Truth]:
     return X + 0.01 * X.std() * np.random.default_rng(seed).standard_normal(X.shape), truth
 
 
-def lost_scans(seed: int) -> tuple[Floats, Truth]:
-    """Positive terms that are much alike, with 2% of the fibres along one mode missing."""
-    truth = [1 + 0.3 * factor for factor in planted(seed, (50, 45, 40), 4)[1]]
-    X, rng = np.einsum("ir,jr,kr->ijk", *truth), np.random.default_rng(seed)
-    X += 0.01 * rng.standard_normal(X.shape)
-    X[:5, :9] = np.nan
-    return X, truth
-
-
 @dataclass(frozen=True)
 class Route:
     """A name under `fitlib.tensor.search`, a stand-in that shuts its way, and who suffers."""
@@ -81,12 +72,12 @@ def _always(*arguments: Any) -> bool:
     return True
 
 
-def _zeros(run: Run) -> nullcontext[Data]:
-    return nullcontext(replace(run.data, gaps=None))
+def _zeros(data: Data, fill: Floats) -> nullcontext[Data]:
+    return nullcontext(replace(data, gaps=None))
 
 
-def _no_term(task: Task) -> Run:
-    return Run.begin(task.data, 0 * task.draw(0)[:1])
+def _no_guess(data: Data, rank: int, seed: int) -> Floats:
+    return np.zeros(data.values.size - data.observed)
 
 
 def _kind(shape: tuple[int, ...], terms: int, noise: float, **options: Any) -> Any:
@@ -94,6 +85,9 @@ def _kind(shape: tuple[int, ...], terms: int, noise: float, **options: Any) -> A
 
 
 _LIKE_TERMS = _kind((40, 40, 40), 20, 0.05)
+_UNEQUAL = _kind((30, 30, 30), 15, 0.001, spread=0.05)
+_MANY_UNEQUAL = _kind((30, 34, 33), 25, 0.01, spread=0.05)
+_HARD_TO_FILL = _kind((51, 36, 52), 23, 0.003, cosine=0.8, missing=0.052)
 _KNOTTY = _kind((12, 12, 12), 17, 0.002, spread=0.01)
 
 FOR_QUALITY = [
@@ -107,21 +101,23 @@ FOR_QUALITY = [
     Route("conditions.has_spare_terms", _never, _kind((6, 6, 6), 2, 0.0), 4, arbitrary_terms),
     Route("conditions.cancels", _never, no_best_fit, 2, not_diverging, seeds=8),
     Route("conditions.may_be_knotted", _never, _KNOTTY, 17, seeds=2),
+    Route("conditions._FILL_BIAS", 1, _HARD_TO_FILL, 23, seeds=12),
     Route("route.renew", lambda task, run: run, _LIKE_TERMS, 3, seeds=30),
     Route("exchange._pruned", lambda task, run, number: run, _LIKE_TERMS, 3, seeds=30),
 ]
 
 FOR_SPEED = [
     Route("conditions.compressible", _never, _kind((50, 40, 45), 6, 0.01, spread=0.1), 6),
-    Route("core.algebraic_start", _never, _kind((30, 30, 30), 8, 0.001, cosine=0.9), 8),
+    Route("core.algebraic_start", _never, _UNEQUAL, 15),
+    Route("core._levelled_start", core._start, _MANY_UNEQUAL, 25, seeds=8),
     Route("conditions.core_pays", _never, _kind((40, 40, 40), 6, 0.01, cosine=0.9), 6),
     Route("conditions.one_sweep_did_all", _never, _kind((50, 50, 50), 5, 0.1), 5),
     Route("conditions.overfits_harmlessly", _never, _kind((80, 70, 60), 2, 0.1), 3),
     Route("conditions.is_dear", _never, _kind((30, 30, 30), 60, 0.1), 60),
     Route("exchange._KNOT", 1, _kind((40, 30, 35), 50, 0.1, spread=0.2), 50, seeds=8),
     Route("conditions.has_few_gaps", _never, _kind((80, 70, 60), 2, 0.1, missing=0.01), 3),
-    Route("core._one_term", _no_term, lost_scans, 4),
-    Route("conditions.is_nearly_right", _never, _kind((60,) * 3, 40, 0.1, missing=0.01), 40),
+    Route("core.regressed", _no_guess, _kind((35, 30, 40), 15, 0.001, missing=0.01), 15),
+    Route("conditions.is_nearly_right", _never, _kind((60,) * 3, 40, 0.1, missing=0.04), 40),
     Route("route.filled", _zeros, _kind((30, 30, 30), 70, 0.1, missing=0.01), 70),
     Route("conditions.fill_holds", _never, _kind((50, 50, 50), 5, 0.1, missing=0.01), 5),
     Route("conditions.all_agree", _never, _kind((15, 14, 13), 5, 0.1, spread=0.03), 2),

@@ -56,15 +56,14 @@ def leftover(run: Run) -> Data:
 
 
 @contextmanager
-def filled(run: Run) -> Iterator[Data]:
-    """The data, with the model's values in their gaps for the length of a block.
+def filled(data: Data, fill: Floats) -> Iterator[Data]:
+    """The data, with `fill` times their norm in their gaps for the length of a block.
 
     A copy would cost more than a sweep. Data with gaps are never the caller's own array, but
     searches that run together must not share them.
     """
-    data = run.data
     assert data.gaps
-    guesses = data.norm * run.terms.fill
+    guesses = data.norm * fill
     data.values[data.gaps.cells] = guesses
     yield Data(data.values, None, data.axes, math.sqrt(data.norm**2 + sum_of_squares(guesses)))
     data.values[data.gaps.cells] = 0.0

@@ -9,7 +9,7 @@ import pytest
 import fitlib
 from benchmarks.tensor_problems import planted
 from benchmarks.tensor_routes import FOR_QUALITY, FOR_SPEED, trial
-from fitlib.tensor.search import core, exchange
+from fitlib.tensor.search import exchange
 from fitlib.tensor.search import route as module
 
 
@@ -35,18 +35,6 @@ def test_without_it_fits_take_a_third_longer(route):
     (misses, work), (_, harder) = (trial(route, range(route.seeds), shut) for shut in (False, True))
     assert misses == 0
     assert harder > 4 / 3 * work
-
-
-def test_gaps_are_filled_fewer_times_if_a_weak_term_is_found_first(monkeypatch):
-    def fills():
-        monkeypatch.setattr(core, "filled", spy := Mock(wraps=core.filled))
-        for seed in range(4):
-            fitlib.cp(planted(seed, (96, 88, 54), 15, 0.003, spread=0.05, missing=0.01)[0], 15)
-        return spy.call_count
-
-    few = fills()
-    monkeypatch.setattr(core, "revived", lambda task, run: run)
-    assert few < fills()
 
 
 def test_a_scan_does_not_seek_the_strongest_terms_for_too_low_a_rank(monkeypatch):

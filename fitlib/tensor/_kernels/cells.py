@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fitlib._checks import Floats
-from fitlib._compile import compiled
+from fitlib._compile import compiled, inlined
 
 
 @compiled
@@ -38,3 +38,55 @@ def at_cells(factors: Floats, cells: NDArray[np.intp]) -> tuple[Floats, Floats]:
             squares[r] += terms[r] * terms[r]
         values[cell] = total
     return values, squares
+
+
+@compiled
+def solve_pieces(
+    values: Floats,
+    seen: NDArray[np.bool_],
+    cells: NDArray[np.intp],
+    stride: int,
+    places: NDArray[np.intp],
+    spots: NDArray[np.intp],
+    precisions: Floats,
+) -> Floats:
+    """The likeliest value in each missing cell of a flat tensor, which is zero in those `cells`.
+
+    They are in order. Each lies at one of the `spots` of a piece x of a fibre, whose cells are
+    `stride` apart. Its place picks a matrix P from `precisions`, and its gaps minimise x'Px.
+    """
+    size = precisions.shape[1]
+    guesses, done = np.empty(len(cells)), np.zeros(len(cells), np.bool_)
+    system, piece, holes = np.empty((size, size + 1)), np.empty(size), np.empty(size, np.intp)
+    for k in range(len(cells)):
+        if done[k]:
+            continue
+        precision, first, count = precisions[places[k]], cells[k] - spots[k] * stride, 0
+        for i in range(size):
+            piece[i] = values[first + i * stride]
+            if piece[i] == 0.0 and not seen[first + i * stride]:
+                holes[count] = i
+                count += 1
+        for r in range(count):
+            total = 0.0
+            for i in range(size):
+                total -= precision[holes[r], i] * piece[i]
+            system[r, count] = total
+            for s in range(count):
+                system[r, s] = precision[holes[r], holes[s]]
+        _diagonalise(system, count)
+        for r in range(count):
+            j = k if holes[r] == spots[k] else np.searchsorted(cells, first + holes[r] * stride)
+            if places[j] == places[k]:  # pieces may overlap
+                guesses[j], done[j] = system[r, count] / system[r, r], True
+    return guesses
+
+
+@inlined
+def _diagonalise(system: Floats, count: int) -> None:
+    """Gauss-Jordan elimination of so many positive definite equations, each with its right side."""
+    for s in range(count):
+        for r in range(count):
+            multiple = 0.0 if r == s else system[r, s] / system[s, s]
+            for t in range(s + 1, count + 1):
+                system[r, t] -= multiple * system[s, t]

@@ -43,7 +43,7 @@ _TRACE = 1e-18
 _FLAT = 1.3
 """A spectrum is flat if it reaches less than this times the edge of white noise's."""
 
-PASSES = 4
+_PASSES = 4
 """The most passes over the tensor for one mode. A core that is still askew is caught later."""
 
 _TILT = 0.2
@@ -88,7 +88,9 @@ class Compression:
         """Whether a run on the core leaves no more there than white noise like that outside."""
         core, allowed = self.core, 0.0
         if self.white:
-            variance = core.floor / max(math.prod(map(len, self.bases)) - core.observed, 1)
+            # The bases were turned to leave the least outside, which has used up some freedom.
+            turns = sum(basis.size - basis.shape[1] ** 2 for basis in self.bases)
+            variance = core.floor / max(math.prod(map(len, self.bases)) - core.observed - turns, 1)
             freedom = max(core.observed - len(run.stack) * noise.parameters(core.shape), 0)
             allowed = core.floor + variance * noise.most_squares(freedom)
         return run.error <= math.sqrt(allowed) + EXACT
@@ -132,18 +134,18 @@ class _Spectrum(NamedTuple):
         converged = passes > 1 and spread < _TILT ** (1 / (passes - 1)) * gap
         # Unless the rest is flat, what is outside may be a few terms that the directions missed.
         slight = len(self.energies) == rank + _SPARE and self.outside < _SLIGHT * weakest
-        trusted = self.flat_beyond(rank) or slight or passes == PASSES - 1
+        trusted = self.flat_beyond(rank) or slight or passes == _PASSES - 1
         return trusted and (self.outside < weakest or converged)
 
 
-def compress(data: Data, rank: int, seed: int, passes: int = PASSES) -> Compression:
-    """Truncate each mode, longest first, in at most so many passes. Missing cells count as zero."""
+def compress(data: Data, rank: int, seed: int) -> Compression:
+    """Truncate each mode, longest first. Missing cells count as zero."""
     rng, shape = np.random.default_rng(seed), data.shape
     values, total, white, crowded, bases = data.values, data.norm**2, True, False, {}
     for mode in sorted(range(len(shape)), key=shape.__getitem__, reverse=True):
         # Fibres are drawn in the caller's order of modes, so the layout in memory has no effect.
         axes = [*data.positions[:mode], *data.positions[mode + 1 :], data.positions[mode]]
-        bases[mode], values, spectrum = _truncate(values, axes, total, rank, rng, passes)
+        bases[mode], values, spectrum = _truncate(values, axes, total, rank, rng)
         total = sum(spectrum.energies[: bases[mode].shape[1]])
         white, crowded = white and spectrum.flat_beyond(rank), crowded or spectrum.crowded(rank)
     floor = 1.0 - total / data.norm**2
@@ -157,7 +159,7 @@ def most_cells(shape: tuple[int, ...], rank: int) -> int:
 
 
 def _truncate(
-    values: Floats, axes: list[int], total: float, rank: int, rng: np.random.Generator, passes: int
+    values: Floats, axes: list[int], total: float, rank: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats, _Spectrum]:
     """Keep the leading directions along the last of `axes`, in a tensor whose square is `total`.
 
@@ -169,7 +171,7 @@ def _truncate(
         basis, small, spectrum = np.eye(length), slabs, _spectrum(slabs, slabs, total)
     else:
         guess = _first_guess(values.transpose(axes), total, rank, rng)
-        basis, small, spectrum = _iterate(slabs, guess, total, rank, passes)
+        basis, small, spectrum = _iterate(slabs, guess, total, rank)
     turn = spectrum.turn[: rank if spectrum.flat_beyond(rank) else rank + _SPARE]
     directions = turn.dot(basis).T
     # Rounding decides an eigenvector's sign, and would then decide where random starts lead.
@@ -195,15 +197,15 @@ def _first_guess(fibres: Floats, total: float, rank: int, rng: np.random.Generat
 
 
 def _iterate(
-    slabs: Floats, guess: Floats, total: float, rank: int, most: int
+    slabs: Floats, guess: Floats, total: float, rank: int
 ) -> tuple[Floats, Floats, _Spectrum]:
     """Subspace iteration. Returns directions as rows, the slabs in them, and their spectrum."""
     rows = guess[: rank + _FIRST_SPARE + rank // _TERMS_A_SPARE]
-    for passes in range(1, most + 1):
+    for passes in range(1, _PASSES + 1):
         basis = lapack.dorgqr(*lapack.dgeqrf(rows.T)[:2])[0].T  # NumPy's QR has more overhead
         small = _project(slabs, basis)
         spectrum = _spectrum(slabs, small, total)
-        if passes == most or spectrum.suffices(rank, passes):
+        if passes == _PASSES or spectrum.suffices(rank, passes):
             break
         # Noise raises every energy alike; taking its level off speeds up the iteration.
         image = kernels.gather(read_only(small), read_only(slabs)) - spectrum.level * basis

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from fitlib.tensor.data import Data
 from fitlib.tensor.determined import mostly_hidden
 from fitlib.tensor.residual import holds_signal
-from fitlib.tensor.run import Run
+from fitlib.tensor.run import EXACT, Run
 from fitlib.tensor.search.compress import Compression, most_cells
 from fitlib.tensor.terms import CANCELLING, CLEAR, overlaps
 
@@ -73,7 +73,7 @@ def fill_holds(misfit: float, run: Run, only_noise: bool) -> bool:
     """Whether the values in the gaps will do, if their squared `misfit` to a later run is this."""
     missing = 1 - run.data.observed / run.data.values.size
     allowed = min(_FILL_WHITE, _FILL_BIAS / missing) if only_noise else _FILL_ELSE
-    return misfit < allowed * run.error**2
+    return misfit < allowed * run.error**2 + EXACT**2
 
 
 def is_dear(task: Task) -> bool:

@@ -3,34 +3,31 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from fitlib._checks import Floats
 from fitlib.tensor.data import Data, sum_of_squares
 from fitlib.tensor.residual import filled
-from fitlib.tensor.run import Run
+from fitlib.tensor.run import EXACT, Run
 from fitlib.tensor.search import conditions as when
-from fitlib.tensor.search.compress import PASSES, Compression, compress
-from fitlib.tensor.search.exchange import mended, revived
+from fitlib.tensor.search.compress import Compression, compress
+from fitlib.tensor.search.exchange import ROUGH, mended
+from fitlib.tensor.search.regress import regressed
 from fitlib.tensor.search.restarts import Task
 from fitlib.tensor.search.start import algebraic_start, feasible
 
-_GUESS_TOL, _FILLS = 1e-3, 3
-"""The tolerance for a first guess at a few gaps, and the most times that they are filled. Each time
-cuts their squared misfit about a hundredfold."""
+_FILLS = 4
+"""The most times that a few gaps are filled. Each cuts their squared misfit about a hundredfold."""
 
-_ONE_TERM = 2
-"""Sweeps that find a single term, if it is most of the data. If it is not, it matters little."""
+_LEVEL_SWEEPS = 30
+"""The most sweeps on a levelled core. Where they help, they are done in under ten."""
 
 
 def first_run(whole: Task) -> tuple[Compression, Run]:
     """Compress the tensor, and make a first run on its core. A few gaps are filled beforehand."""
     if when.has_few_gaps(whole.data) and when.is_large(whole):
-        compression, run = _with_gaps_filled(whole)
-    else:
-        compression, run = _compressed(whole, whole.data)
-    task = whole.unconstrained(compression.core)
-    if when.is_dear(task) and not compression.leaves_noise(run):
-        run = mended(task, run)
-    return compression, run
+        return _with_gaps_filled(whole)
+    return _compressed(whole, whole.data)
 
 
 def expanded(whole: Task, compression: Compression, run: Run) -> Run:
@@ -42,22 +39,46 @@ def expanded(whole: Task, compression: Compression, run: Run) -> Run:
     return Run.begin(whole.data, stack, math.sqrt(max(square, 0.0)))
 
 
-def _compressed(
-    whole: Task, data: Data, passes: int = PASSES, guess: Run | None = None
-) -> tuple[Compression, Run]:
-    """A core, and a run from a `guess` that is nearly right, or an eigenproblem, or at random."""
-    compression = compress(data, whole.rank, whole.seed, passes)
+def _compressed(whole: Task, data: Data, guess: Run | None = None) -> tuple[Compression, Run]:
+    """A core, and a run on it: from a `guess` if that is nearly right."""
+    compression = compress(data, whole.rank, whole.seed)
     task = whole.unconstrained(compression.core)
     if guess and when.is_nearly_right(guess, compression):
-        factors: list[Floats] | None = compression.shrink(guess)
+        stack = task.data.stack(compression.shrink(guess))
     else:
-        factors = algebraic_start(task.data, task.rank)
-    stack = task.data.stack(factors) if factors else task.draw(0)
-    return compression, task.converge(Run.begin(task.data, stack))
+        stack = _levelled_start(task)
+    run = task.converge(Run.begin(task.data, stack))
+    if when.is_dear(task) and not compression.leaves_noise(run):
+        run = mended(task, run)
+    return compression, run
+
+
+def _start(task: Task) -> Floats:
+    """A stack for a core: from an eigenproblem, or at random where there is none."""
+    factors = algebraic_start(task.data, task.rank)
+    return task.data.stack(factors) if factors else task.draw(0)
+
+
+def _levelled_start(task: Task) -> Floats:
+    """A rough fit of a core whose slices along one mode are scaled to one size, scaled back.
+
+    Such scaling keeps the rank, and makes the terms about equally strong. Without it, weak terms
+    are drawn off to mend the start's errors in strong ones, and stay tied up with them.
+    """
+    core = task.data
+    mode = int(np.argmax(core.shape))
+    others = tuple(axis for axis in core.positions if axis != core.positions[mode])
+    sizes = np.sqrt(np.square(core.values).sum(others, keepdims=True)) + EXACT * core.norm
+    values = core.values / sizes
+    level = replace(task, data=Data(values, None, core.axes, math.sqrt(sum_of_squares(values))))
+    stack = level.converge(Run.begin(level.data, _start(level)), _LEVEL_SWEEPS, ROUGH).stack
+    factors = core.unstack(stack)
+    factors[mode] = factors[mode] * sizes.reshape(-1, 1) * (level.data.norm / core.norm)
+    return core.stack(factors)
 
 
 def _with_gaps_filled(whole: Task) -> tuple[Compression, Run]:
-    """The same with a model's values in the gaps, renewed until the core bears them out.
+    """`_compressed` with guesses in the gaps, and then a model's values, until the core agrees.
 
     References
     ----------
@@ -65,35 +86,14 @@ def _with_gaps_filled(whole: Task) -> tuple[Compression, Run]:
     (2005) 163-180.
     """
     free = whole.unconstrained(whole.data)
-    start = _rough_start(replace(free, tol=_GUESS_TOL))
+    fill, guess = regressed(whole.data, whole.rank, whole.seed), None
     for _ in range(_FILLS):
-        guess = free.converge(start, 1)
-        with filled(guess) as complete:
-            compression, first = _fit_to_fill(free, complete, guess=guess)
+        with filled(whole.data, fill) as complete:
+            compression, first = _compressed(free, complete, guess)
         start = expanded(free, compression, first)
-        misfit = sum_of_squares(start.terms.fill - guess.terms.fill)
+        misfit = sum_of_squares(start.terms.fill - fill)
         if when.fill_holds(misfit, start, compression.leaves_noise(first)):
             return replace(compression, in_gaps=misfit), first
+        guess = free.converge(start, 1)
+        fill = guess.terms.fill
     return replace(compression, white=False), first
-
-
-def _rough_start(task: Task) -> Run:
-    """A start from a core with one term's values in the gaps, which the next sweep forgets."""
-    with filled(_one_term(task)) as complete:
-        return expanded(task, *_fit_to_fill(task, complete, passes=1))
-
-
-def _one_term(task: Task) -> Run:
-    """A model of one term, which is most of data that are positive or whose terms are alike.
-
-    Zeros in the gaps would drown what sets such terms apart, or make a pattern for one to fit.
-    """
-    return task.converge(Run.begin(task.data, task.draw(0)[:1]), _ONE_TERM)
-
-
-def _fit_to_fill(
-    whole: Task, data: Data, passes: int = PASSES, guess: Run | None = None
-) -> tuple[Compression, Run]:
-    """`_compressed`, with a quick search for missed terms, for which gaps would be filled again."""
-    compression, run = _compressed(whole, data, passes, guess)
-    return compression, revived(whole.unconstrained(compression.core), run)

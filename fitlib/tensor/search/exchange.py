@@ -19,11 +19,8 @@ from fitlib.tensor.search.restarts import MAX_STARTS, Task
 from fitlib.tensor.search.start import feasible
 from fitlib.tensor.terms import CLEAR, TINY
 
-_ROUGH = 0.01
+ROUGH = 0.01
 """The tolerance while terms may be missing. Finding one saves more than this share of the error."""
-
-_REAL = 0.003
-"""In a large tensor, one term on noise for another saves less than this share of the error."""
 
 _KNOT = 3
 """Terms to exchange together if one is not enough, since the rest tie the knot again."""
@@ -64,24 +61,14 @@ def mended(task: Task, run: Run) -> Run:
 
     Among many terms a start nearly always misses one or two, and crawls.
     """
-    rough = replace(task, tol=_ROUGH)
+    rough = replace(task, tol=ROUGH)
 
     def trials(run: Run, number: int) -> Iterator[Run]:
         if not run.exact and holds_signal(run):
             for count in sorted({1, min(_KNOT, task.rank)}):
                 yield _replaced(rough, run, run.terms.own_shares, count, number)
 
-    return task.converge(_improved(rough.converge(run), trials, _ROUGH))
-
-
-def revived(task: Task, run: Run) -> Run:
-    """Exchange only a run's idle terms, for as long as that finds real ones."""
-
-    def trials(run: Run, number: int) -> Iterator[Run]:
-        if when.wastes_a_term(run):
-            yield _replaced(task, run, run.terms.own_parts, 1, number)
-
-    return _improved(run, trials, _REAL)
+    return task.converge(_improved(rough.converge(run), trials, ROUGH))
 
 
 def grown(task: Task) -> Run:

@@ -22,7 +22,7 @@ compressible         starts from an eigenproblem in a     unequal terms take far
 core_pays            holds the contest in the core        collinear terms take far longer
 has_few_gaps         fills them, to use a core            a few gaps take far longer
 is_nearly_right      keeps the model that filled them     the core is solved twice
-fill_holds           fills them no more                   the gaps are filled three times
+fill_holds           fills them no more                   the gaps are filled four times
 is_dear              mends its first start at once        a high rank takes longer
 one_sweep_did_all    ends after one sweep on the whole    easy fits take twice the sweeps
 overfits_harmlessly  lets a term on noise stop early      overfitting takes far longer
@@ -219,7 +219,7 @@ def _without_core(whole: Task) -> Run:
     # Sweeps are far cheaper without gaps. So put zeros in them, and then that model's values.
     run = on(replace(data, gaps=None), whole.draw(0))
     guess = whole.converge(Run.begin(data, run.stack, run.error), 1)
-    with filled(guess) as complete:
+    with filled(data, guess.terms.fill) as complete:
         run = on(complete, guess.stack)
     return whole.converge(Run.begin(data, run.stack, run.error))
 
