@@ -52,6 +52,13 @@ def no_best_fit(seed: int) -> tuple[Floats, Truth]:
     return X + 0.01 * X.std() * np.random.default_rng(seed).standard_normal(X.shape), truth
 
 
+def spiked(seed: int) -> tuple[Floats, Truth]:
+    """Twenty terms, and three cells that dwarf them."""
+    X, truth = planted(seed, (5, 54, 56), 20, 0.001)
+    X.flat[np.random.default_rng(seed).choice(X.size, 3)] = 1e6
+    return X, truth
+
+
 @dataclass(frozen=True)
 class Route:
     """A name under `fitlib.tensor.search`, a stand-in that shuts its way, and who suffers."""
@@ -110,6 +117,7 @@ FOR_SPEED = [
     Route("conditions.compressible", _never, _kind((50, 40, 45), 6, 0.01, spread=0.1), 6),
     Route("core.algebraic_start", _never, _UNEQUAL, 15),
     Route("core._levelled_start", core._start, _MANY_UNEQUAL, 25, seeds=8),
+    Route("conditions.has_room", _always, spiked, 12),
     Route("conditions.core_pays", _never, _kind((40, 40, 40), 6, 0.01, cosine=0.9), 6),
     Route("conditions.one_sweep_did_all", _never, _kind((50, 50, 50), 5, 0.1), 5),
     Route("conditions.overfits_harmlessly", _never, _kind((80, 70, 60), 2, 0.1), 3),

@@ -49,11 +49,18 @@ def test_a_guess_is_off_by_little_more_than_the_noise(shape, gaps):
 
 
 def test_a_guess_is_the_regression_on_the_rest_of_its_fibre():
-    X, missing = np.random.default_rng(0).standard_normal((9, 7, 8)), np.zeros((9, 7, 8), bool)
+    X, missing = np.random.default_rng(0).uniform(1, 2, (9, 7, 8)), np.zeros((9, 7, 8), bool)
     missing[[2, 3, 7], 0, 0] = True
     gone, (first, *whole) = missing[:, 0, 0], X.reshape(9, -1).T
     rule = np.linalg.lstsq(np.array(whole)[:, ~gone], np.array(whole)[:, gone])[0]
     np.testing.assert_allclose(completed(X, missing, 3)[missing], first[~gone] @ rule)
+
+
+def test_spikes_do_not_echo_in_the_gaps():
+    X, missing = planted(0, (40, 20, 20), 3)[0], at_random((40, 20, 20))
+    X.flat[np.random.default_rng(0).choice(X.size, 10)] = 1e4
+    assert np.any((X == 1e4).any(axis=0) & missing.any(axis=0))
+    np.testing.assert_allclose(completed(X, missing, 3), X, atol=1e-7)
 
 
 def test_the_layout_in_memory_has_no_effect():

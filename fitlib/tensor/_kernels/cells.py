@@ -6,6 +6,10 @@ from numpy.typing import NDArray
 from fitlib._checks import Floats
 from fitlib._compile import compiled, inlined
 
+SPIKE = 0.8
+"""A cell with more than this share of its piece's sum of squares may be a spike, which would echo
+in each guess. So it counts as a gap."""
+
 
 @compiled
 def zero_gaps(flat: Floats, values: Floats, seen: NDArray[np.bool_]) -> float:
@@ -62,10 +66,13 @@ def solve_pieces(
         if done[k]:
             continue
         precision, first, count = precisions[places[k]], cells[k] - spots[k] * stride, 0
+        square = 0.0
         for i in range(size):
             piece[i] = values[first + i * stride]
-            if piece[i] == 0.0 and not seen[first + i * stride]:
-                holes[count] = i
+            square += piece[i] ** 2
+        for i in range(size):
+            if piece[i] ** 2 > SPIKE * square or (piece[i] == 0.0 and not seen[first + i * stride]):
+                piece[i], holes[count] = 0.0, i
                 count += 1
         for r in range(count):
             total = 0.0
@@ -76,8 +83,9 @@ def solve_pieces(
                 system[r, s] = precision[holes[r], holes[s]]
         _diagonalise(system, count)
         for r in range(count):
-            j = k if holes[r] == spots[k] else np.searchsorted(cells, first + holes[r] * stride)
-            if places[j] == places[k]:  # pieces may overlap
+            cell = first + holes[r] * stride
+            j = k if cell == cells[k] else np.searchsorted(cells, cell)
+            if not seen[cell] and places[j] == places[k]:  # pieces may overlap
                 guesses[j], done[j] = system[r, count] / system[r, r], True
     return guesses
 

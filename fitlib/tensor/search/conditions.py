@@ -64,6 +64,11 @@ def has_few_gaps(data: Data) -> bool:
     return data.gaps is not None and data.gaps.few
 
 
+def has_room(compression: Compression) -> bool:
+    """Whether the rank seems to hold every term, so that a core can be fitted at any scaling."""
+    return compression.white
+
+
 def is_nearly_right(guess: Run, compression: Compression) -> bool:
     """Whether a model of the whole tensor leaves little more than its compression does."""
     return guess.error**2 < _NEARLY_RIGHT * compression.core.floor

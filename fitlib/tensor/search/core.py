@@ -46,7 +46,7 @@ def _compressed(whole: Task, data: Data, guess: Run | None = None) -> tuple[Comp
     if guess and when.is_nearly_right(guess, compression):
         stack = task.data.stack(compression.shrink(guess))
     else:
-        stack = _levelled_start(task)
+        stack = _levelled_start(task) if when.has_room(compression) else _start(task)
     run = task.converge(Run.begin(task.data, stack))
     if when.is_dear(task) and not compression.leaves_noise(run):
         run = mended(task, run)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fitlib._checks import Floats
-from fitlib.tensor._kernels.cells import solve_pieces
+from fitlib.tensor._kernels.cells import SPIKE, solve_pieces
 from fitlib.tensor._kernels.layout import read_only
 from fitlib.tensor.data import Data
 from fitlib.tensor.terms import TINY
@@ -46,7 +46,7 @@ def regressed(data: Data, rank: int, seed: int) -> Floats:
     values, seen = (
         array.transpose(*others, axis)[at].T[pieces] for array in (data.values, gaps.seen)
     )
-    precisions = _precisions(values, size - np.count_nonzero(seen, axis=1))
+    precisions = _precisions(values, seen)
 
     cells, stride = np.ravel_multi_index(gaps.cells, shape), step * math.prod(shape[axis + 1 :])
     spots = np.minimum(gaps.cells[axis] // step, size - 1)
@@ -55,12 +55,15 @@ def regressed(data: Data, rank: int, seed: int) -> Floats:
     return solve_pieces(values, seen, cells, stride, places, spots, precisions) / data.norm
 
 
-def _precisions(pieces: Floats, missing: NDArray[np.intp]) -> Floats:
-    """For each place, the inverse of the second moments of its pieces with the fewest `missing`.
+def _precisions(pieces: Floats, seen: NDArray[np.bool_]) -> Floats:
+    """For each place, the inverse of the second moments of its pieces with the fewest gaps.
 
     The axes of `pieces`, which is overwritten, are places, cells and fibres.
     """
     _, size, fibres = pieces.shape
+    squares = pieces**2
+    spiked = squares.max(axis=1) > SPIKE * squares.sum(axis=1)
+    missing = size * (1 + spiked) - np.count_nonzero(seen, axis=1)  # a spike is worse than any gaps
     most = np.sort(missing)[:, min(_ENOUGH * size, fibres) - 1, None]
     pieces *= (missing <= most)[:, None]
     moments = pieces @ pieces.mT

@@ -20,6 +20,7 @@ Where                the search                           Without it
 compressible         starts from an eigenproblem in a     unequal terms take far longer
                      core
 core_pays            holds the contest in the core        collinear terms take far longer
+has_room             levels the core's terms for a start  levelled misfits drown weak terms
 has_few_gaps         fills them, to use a core            a few gaps take far longer
 is_nearly_right      keeps the model that filled them     the core is solved twice
 fill_holds           fills them no more                   the gaps are filled four times
