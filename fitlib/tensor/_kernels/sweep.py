@@ -29,6 +29,7 @@ def update(
     for _ in range(1 + masked):  # a second call would be compiled a second time
         _contract(problem, matrix, vectors, room, scratch.line, step)
         matrix, vectors, room = problem.gaps.mask, scratch.pairs, scratch.systems
+    _without_gaps(scratch.grams, mode)
     total = 0.0
     while start < stop:
         end = _sharing(problem, start, stop)
@@ -60,22 +61,30 @@ def _normal_matrix(
     problem: Problem, scratch: Scratch, stack: Floats, mode: Any, column: Any, shrink: float
 ) -> None:
     """Put one slice's normal matrix, over its observed cells, in the lower half of `system`."""
-    listed = len(problem.gaps.cells) > 0
-    if listed:
+    whole, system = scratch.grams[mode], scratch.system
+    if len(problem.gaps.cells):
         _missing_part(problem, scratch, stack, mode, column)
-    pair = 0
-    for r in range(len(stack)):
+    pair = U0
+    for r in range(np.uint64(len(stack))):
+        if len(scratch.pairs):
+            for s in range(r + U1):
+                system[r, s] = scratch.systems.result[pair + s, column] + shrink * whole[r, s]
+            pair += r + U1
+        else:
+            for s in range(r + U1):
+                system[r, s] = whole[r, s] + (shrink * whole[r, s] - scratch.lost[r, s])
+
+
+@inlined
+def _without_gaps(grams: Floats, mode: Any) -> None:
+    """Put a whole slice's normal matrix in place of its mode's Gram matrix, until `refresh`."""
+    for r in range(grams.shape[1]):
         for s in range(r + 1):
             entry = 1.0
-            for other in range(np.uint64(len(scratch.grams))):
+            for other in range(np.uint64(len(grams))):
                 if other != mode:
-                    entry *= scratch.grams[other, r, s]
-            if listed:
-                entry += shrink * entry - scratch.lost[r, s]
-            elif len(scratch.pairs):
-                entry = scratch.systems.result[pair, column] + shrink * entry
-                pair += 1
-            scratch.system[r, s] = entry
+                    entry *= grams[other, r, s]
+            grams[mode, r, s] = entry
 
 
 @inlined
