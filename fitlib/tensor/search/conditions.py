@@ -53,11 +53,8 @@ def core_pays(whole: Task) -> bool:
     """Whether the tensor is large, its core much smaller, and any gaps few."""
     data = whole.data
     shrinks = most_cells(data.shape, whole.rank) <= _SHRINKS * data.values.size
-    return is_large(whole) and shrinks and (not data.gaps or has_few_gaps(data))
-
-
-def is_large(whole: Task) -> bool:
-    return whole.data.values.size * whole.rank >= whole.haste.core_from
+    large = data.values.size * whole.rank >= whole.haste.core_from
+    return large and shrinks and (not data.gaps or has_few_gaps(data))
 
 
 def has_few_gaps(data: Data) -> bool:

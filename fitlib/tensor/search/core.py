@@ -25,7 +25,7 @@ _LEVEL_SWEEPS = 30
 
 def first_run(whole: Task) -> tuple[Compression, Run]:
     """Compress the tensor, and make a first run on its core. A few gaps are filled beforehand."""
-    if when.has_few_gaps(whole.data) and when.is_large(whole):
+    if when.has_few_gaps(whole.data):
         return _with_gaps_filled(whole)
     return _compressed(whole, whole.data)
 

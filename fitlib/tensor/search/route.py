@@ -55,7 +55,7 @@ from fitlib.tensor.run import EXACT, Run
 from fitlib.tensor.search import conditions as when
 from fitlib.tensor.search import core
 from fitlib.tensor.search.compress import Compression
-from fitlib.tensor.search.exchange import grown, mended, renew, with_more
+from fitlib.tensor.search.exchange import ROUGH, grown, mended, renew, with_more
 from fitlib.tensor.search.restarts import CAREFUL, Haste, Task
 from fitlib.tensor.stopping import NoiseShare
 
@@ -209,20 +209,21 @@ def _without_core(whole: Task) -> Run:
     """A first run for a tensor whose sides are all shorter than the rank, or that is all zeros."""
     data = whole.data
 
-    def on(complete: Data, stack: Floats) -> Run:
-        task, start = replace(whole, data=complete), Run.begin(complete, stack)
+    def on(version: Data, stack: Floats, error: float = 1.0) -> Run:
+        task, start = replace(whole, data=version), Run.begin(version, stack, error)
         return mended(task, start) if when.is_dear(task) else task.converge(start)
 
     if not data.gaps:
         return on(data, whole.draw(0))
     if not when.has_few_gaps(data):
         return whole.random(0)
-    # Sweeps are far cheaper without gaps. So put zeros in them, and then that model's values.
-    run = on(replace(data, gaps=None), whole.draw(0))
+    # Sweeps are far cheaper without gaps. So put zeros in them, and then a rough model's values.
+    zeros = replace(whole, data=replace(data, gaps=None))
+    run = zeros.converge(Run.begin(zeros.data, whole.draw(0)), tol=ROUGH)
     guess = whole.converge(Run.begin(data, run.stack, run.error), 1)
     with filled(data, guess.terms.fill) as complete:
         run = on(complete, guess.stack)
-    return whole.converge(Run.begin(data, run.stack, run.error))
+    return on(data, run.stack, run.error)
 
 
 def _loose(whole: Task) -> Task:
