@@ -125,6 +125,7 @@ FOR_SPEED = [
     Route("exchange._KNOT", 1, _kind((40, 30, 35), 50, 0.1, spread=0.2), 50, seeds=8),
     Route("conditions.has_few_gaps", _never, _kind((80, 70, 60), 2, 0.1, missing=0.01), 3),
     Route("core.regressed", _no_guess, _kind((35, 30, 40), 15, 0.001, missing=0.01), 15),
+    Route("conditions.zeros_will_do", _never, _kind((12, 12, 12), 17, 0.03, missing=0.01), 17),
     Route("conditions.is_nearly_right", _never, _kind((60,) * 3, 40, 0.1, missing=0.04), 40),
     Route("route.filled", _zeros, _kind((30, 30, 30), 70, 0.1, missing=0.01), 70),
     Route("conditions.fill_holds", _never, _kind((50, 50, 50), 5, 0.1, missing=0.01), 5),

@@ -66,6 +66,11 @@ def has_room(compression: Compression) -> bool:
     return compression.white
 
 
+def zeros_will_do(data: Data) -> bool:
+    """Whether the gaps are so few and scattered that young terms can take them for zeros."""
+    return has_few_gaps(data) and not has_empty_fibres(data)
+
+
 def is_nearly_right(guess: Run, compression: Compression) -> bool:
     """Whether a model of the whole tensor leaves little more than its compression does."""
     return guess.error**2 < _NEARLY_RIGHT * compression.core.floor

@@ -107,8 +107,10 @@ class Task:
         return self.data.stack([np.abs(factor) if bound else factor for factor, bound in pairs])
 
     def young(self, number: int) -> Run:
-        """Random start `number` on data with gaps, held back firmly until its terms take shape."""
+        """Random start `number` on data with gaps, held back there until its terms take shape."""
         data = _tamed(self.data) if when.thinly_observed(self.data) else self.data
+        if when.zeros_will_do(data):
+            data = replace(data, gaps=None)
         nursery = replace(self, data=data, restraint=_YOUNG_RESTRAINT)
         return nursery.converge(Run.begin(data, self.draw(number)), _YOUNG_SWEEPS, _YOUNG_TOL)
 
