@@ -31,8 +31,7 @@ def regressed(data: Data, rank: int, seed: int) -> Floats:
     """Values for `data.gaps.cells`, in units in which the data have norm 1."""
     gaps, shape = data.gaps, data.values.shape
     assert gaps
-    # An empty fibre gives nothing to go on. Ties go by the caller's order, whatever the layout.
-    axis = max(data.positions, key=lambda axis: (gaps.fibres[axis].all(), shape[axis]))
+    axis = _best_axis(data, rank)
     length, fibres = shape[axis], data.values.size // shape[axis]
     wanted = min(length, int(_TIMES * rank) + _MORE, math.ceil(fibres / _ENOUGH**2))
     # The piece at place p has cells p, p + step and so on, so a run of gaps is shared among many.
@@ -53,6 +52,20 @@ def regressed(data: Data, rank: int, seed: int) -> Floats:
     places = gaps.cells[axis] - step * spots
     values, seen = read_only(data.values.ravel()), read_only(gaps.seen.ravel())
     return solve_pieces(values, seen, cells, stride, places, spots, precisions) / data.norm
+
+
+def _best_axis(data: Data, rank: int) -> int:
+    """The shortest that is twice the rank, since a long one takes many rules; or else the longest.
+
+    An empty fibre gives nothing to go on. Ties go by the caller's order, whatever the layout.
+    """
+
+    def merit(axis: int) -> tuple[bool, int, int]:
+        assert data.gaps
+        length = data.values.shape[axis]
+        return bool(data.gaps.fibres[axis].all()), min(length, max(2 * rank, _MORE)), -length
+
+    return max(data.positions, key=merit)
 
 
 def _precisions(pieces: Floats, seen: NDArray[np.bool_]) -> Floats:
