@@ -1,6 +1,6 @@
 """What a few missing cells cost `cp`, on tensors of random shapes and kinds, and on measured ones.
 
-``python -m benchmarks.tensor_gaps`` prints the figures in about twelve minutes.
+``python -m benchmarks.tensor_gaps`` prints the figures in about ten minutes.
 """
 
 from collections.abc import Callable, Iterable, Iterator

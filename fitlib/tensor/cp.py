@@ -64,15 +64,15 @@ def cp(
     can promise the global minimum. If fewer terms fit the data exactly, the spare ones get weight
     0. While cells times terms are under three million, BLAS is held to one thread.
 
-    **Missing cells.** A few gaps are filled by the model while it is sought in the core, but the
-    last sweeps solve for each index on its observed cells alone. A term could then grow without
-    bound where nothing is observed, so the squared error is multiplied by a factor that rises with
-    the model's size. For a model of the data's size this is at most 1.003 if cells are missing at
-    random. If whole fibres are missing, as under masked scatter, the restraint is as firm as it can
-    be without raising the error of well-observed terms by 0.05%; at an error of 0.02, that
-    shrinks a slice that is 95% missing by 1%, which `CPFit.scores` undoes. An exact fit stays
-    exact, and `error` is the misfit alone. If the gaps leave terms or cells free, the status is
-    UNDETERMINED.
+    **Missing cells.** While the model is sought in the core, a few gaps are filled by regression on
+    other cells of their fibres, and then by the model if need be. The last sweeps solve for each
+    index on its observed cells alone. A term could then grow without bound where nothing is
+    observed, so the squared error is multiplied by a factor that rises with the model's size. For a
+    model of the data's size this is at most 1.003 if cells are missing at random. If whole fibres
+    are missing, as under masked scatter, the restraint is as firm as it can be without raising the
+    error of well-observed terms by 0.05%; at an error of 0.02, that shrinks a slice that is 95%
+    missing by 1%, which `CPFit.scores` undoes. An exact fit stays exact, and `error` is the misfit
+    alone. If the gaps leave terms or cells free, the status is UNDETERMINED.
 
     **Limits.** At most 2³¹ − 1 cells. The rank may be at most 1,000, and no more than the product
     of all sides but the longest, which fits any tensor. A rank that needs over 8.6 GB of working

@@ -9,8 +9,11 @@ import pytest
 import fitlib
 from benchmarks.tensor_problems import planted
 from benchmarks.tensor_routes import FOR_QUALITY, FOR_SPEED, trial
+from fitlib.tensor.data import prepare
+from fitlib.tensor.run import Run
 from fitlib.tensor.search import exchange
 from fitlib.tensor.search import route as module
+from fitlib.tensor.search.compress import compress
 
 
 def name(route):
@@ -44,3 +47,16 @@ def test_a_scan_does_not_seek_the_strongest_terms_for_too_low_a_rank(monkeypatch
     assert not spy.called
     fitlib.cp(np.tile(X, 3), 2)
     assert spy.called
+
+
+def test_the_right_model_of_a_core_with_little_outside_it_is_seen_to_leave_only_noise():
+    def alarm(seed):
+        X, truth = planted(seed, (24, 22, 30), 18, 0.01)
+        compression = compress(prepare(X), 18, seed)
+        core = compression.core
+        start = core.stack(
+            [basis.T @ factor for basis, factor in zip(compression.bases, truth, strict=True)]
+        )
+        return not compression.leaves_noise(Run.begin(core, start).advance(core.problem(), 20))
+
+    assert sum(map(alarm, range(40))) <= 1

@@ -21,7 +21,7 @@ compressible         starts from an eigenproblem in a     unequal terms take far
                      core
 core_pays            holds the contest in the core        collinear terms take far longer
 has_room             levels the core's terms for a start  levelled misfits drown weak terms
-has_few_gaps         fills them, to use a core            a few gaps take far longer
+has_few_gaps         fills them (`regress`) for a core    a few gaps take far longer
 zeros_will_do        begins random starts on zeros there  a few gaps slow a contest
 is_nearly_right      keeps the model that filled them     the core is solved twice
 fill_holds           fills them no more                   the gaps are filled four times
