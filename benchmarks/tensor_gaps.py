@@ -19,7 +19,7 @@ KINDS: list[dict[str, Any]] = [{}, {}, {"cosine": 0.5}, {"cosine": 0.9}, {"sprea
 NOISES = 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0
 AIM = 4
 STARTS = 5
-FIRST_SEED = 30_000
+FIRST_SEED = 40_000
 
 type Case = tuple[Floats, int]  # a complete tensor, and the rank to fit
 type Draw = Callable[[int, np.random.Generator], Case]

@@ -94,7 +94,7 @@ def _kind(shape: tuple[int, ...], terms: int, noise: float, **options: Any) -> A
 _LIKE_TERMS = _kind((40, 40, 40), 20, 0.05)
 _UNEQUAL = _kind((30, 30, 30), 15, 0.001, spread=0.05)
 _MANY_UNEQUAL = _kind((30, 34, 33), 25, 0.01, spread=0.05)
-_HARD_TO_FILL = _kind((51, 36, 52), 23, 0.003, cosine=0.8, missing=0.052)
+_HARD_TO_FILL = _kind((36, 36, 36), 20, 0.002, cosine=0.85, missing=0.054)
 _KNOTTY = _kind((12, 12, 12), 17, 0.002, spread=0.01)
 
 FOR_QUALITY = [
@@ -106,9 +106,9 @@ FOR_QUALITY = [
     ),
     Route("conditions.is_stuck", _never, _kind((16, 15, 14), 7, 1e-7, spread=1e-6, missing=0.3), 7),
     Route("conditions.has_spare_terms", _never, _kind((6, 6, 6), 2, 0.0), 4, arbitrary_terms),
-    Route("conditions.cancels", _never, no_best_fit, 2, not_diverging, seeds=8),
+    Route("conditions.may_creep", _never, no_best_fit, 2, not_diverging, seeds=8),
     Route("conditions.may_be_knotted", _never, _KNOTTY, 17, seeds=2),
-    Route("conditions._FILL_BIAS", 1, _HARD_TO_FILL, 23, seeds=12),
+    Route("conditions._FILL_BIAS", 1, _HARD_TO_FILL, 20, seeds=8),
     Route("route.renew", lambda task, run: run, _LIKE_TERMS, 3, seeds=30),
     Route("exchange._pruned", lambda task, run, number: run, _LIKE_TERMS, 3, seeds=30),
 ]

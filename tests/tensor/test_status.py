@@ -6,6 +6,7 @@ import xarray
 
 import fitlib
 from benchmarks.tensor_problems import fluorescence, planted
+from benchmarks.tensor_quality import status_trial
 from fitlib import Status
 from fitlib.tensor.data import prepare
 from fitlib.tensor.determined import unknown_cells
@@ -171,3 +172,10 @@ def test_a_term_of_a_twentieth_of_the_residual_is_seen(shape):
 
     assert all(seen(seed, 19**0.5) for seed in range(10))
     assert not any(seen(seed, 1e3) for seed in range(10))
+
+
+@pytest.mark.parametrize("seed", [10030, 10114, 16060, 18058])  # where the run pauses so
+def test_a_pause_with_a_term_split_in_two_is_not_taken_for_the_end(seed):
+    case, _, borne_out_by_more_sweeps = status_trial(seed)
+    assert case == "a term too many"
+    assert borne_out_by_more_sweeps

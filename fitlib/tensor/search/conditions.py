@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from fitlib.tensor.data import Data
 from fitlib.tensor.determined import mostly_hidden
 from fitlib.tensor.residual import holds_signal
@@ -39,6 +41,10 @@ _SWOLLEN = 2
 
 _KEPT = 0.9
 """A term is still the same if its squared congruence with its start is above this."""
+
+_ALIKE, _BARELY = 0.5, 2
+"""A run can pause with a term split in two. The halves have a congruence above the first, and can
+seem needed, by a margin of up to the second times `CLEAR`."""
 
 _NEARLY_EXACT, _STUCK_EXACT, _FAINT = 1e-8, 1e-4, 1e-3
 """A fit may be exact but for spare terms if it ends below the first error, or is stuck below the
@@ -161,9 +167,13 @@ def may_be_knotted(run: Run) -> bool:
     return len(run.stack) > sorted(run.data.shape)[-2]
 
 
-def cancels(run: Run) -> bool:
-    """Whether some term of an inexact fit is mostly cancelled by others."""
-    return not run.exact and bool(run.terms.remainders.min() < CANCELLING)
+def may_creep(run: Run) -> bool:
+    """Whether a term of an inexact fit is mostly cancelled by others, or may be half of one."""
+    terms = run.terms
+    alike = np.triu(terms.cosines.prod(axis=0), 1).max() > _ALIKE
+    on_whole = not run.data.floor  # a margin in a core says little
+    split = on_whole and alike and CLEAR < terms.margin < _BARELY * CLEAR
+    return not run.exact and bool(split or terms.remainders.min() < CANCELLING)
 
 
 def has_spare_terms(run: Run) -> bool:

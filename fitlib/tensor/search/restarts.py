@@ -29,7 +29,7 @@ _EFFORT = 1e9
 """Multiplications in sweeps after which no third or later start is begun: about a second."""
 
 _WATCH = 10, 100
-"""The fewest and most sweeps in which to watch cancelling terms, within a tenth of `_EFFORT`."""
+"""The fewest and most sweeps in which to watch doubtful terms, within a tenth of `_EFFORT`."""
 
 _YOUNG_RESTRAINT, _YOUNG_TOL, _YOUNG_SWEEPS = 1.0, 1e-3, 30
 """Young terms run away where nothing is observed, unless held back firmly until they take shape."""
@@ -142,8 +142,8 @@ class Task:
         """Give the winning run the sweeps that it needs for its status to be judged."""
         if not run.met:
             run = self.converge(run, FINAL_SWEEPS)
-        if run.met and when.cancels(run):
-            # Only more sweeps can show whether these terms have stopped growing.
+        if run.met and when.may_creep(run):
+            # Only more sweeps can show whether these terms have stopped moving.
             more = int(np.clip(_EFFORT / 10 / self.work, *_WATCH))
             run = self.converge(run.advance(self.problem, more, accelerate=True), FINAL_SWEEPS)
         return run

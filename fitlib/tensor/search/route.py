@@ -36,7 +36,7 @@ is_stuck             starts again, a term at a time       weak terms are missed 
 may_be_knotted       does so even if no term is idle      weak terms are missed at a high rank
 is_sound             makes no more dear starts            every fit pays for a contest
 all_agree            exchanges no terms                   small fits take far longer
-cancels              watches the winner for longer        divergence goes unseen
+may_creep            watches the winner for longer        a pause passes for the end
 has_spare_terms      fits one term fewer, and adds zeros  an exact fit has arbitrary terms
 ===================  ===================================  =====================================
 
