@@ -33,15 +33,16 @@ def test_exact_data_come_back(shape, rank, scale):
     np.testing.assert_allclose(guess / scale, X / scale, atol=1e-7)
 
 
-@pytest.mark.parametrize("gaps", ["at random", "in long fibres", "in a box"])
+@pytest.mark.parametrize("gaps", ["at random", "in long fibres", "in short fibres", "in a box"])
 @pytest.mark.parametrize("shape", [(90, 40, 30), (20, 60, 25, 18)])
 def test_a_guess_is_off_by_little_more_than_the_noise(shape, gaps):
     noise, missing = 0.001, np.zeros(shape, bool)
     X = planted(0, shape, 10, noise, spread=0.05)[0]
     if gaps == "in a box":
         missing[tuple(slice(length // 4) for length in shape)] = True
-    elif gaps == "in long fibres":
-        missing |= at_random([1 if length == max(shape) else length for length in shape])
+    elif gaps.endswith("fibres"):
+        along = max(shape) if "long" in gaps else min(shape)
+        missing |= at_random([1 if length == along else length for length in shape])
     else:
         missing = at_random(shape)
     misfit = (completed(X, missing, 10) - X)[missing]
@@ -59,7 +60,8 @@ def test_a_guess_is_the_regression_on_the_rest_of_its_fibre():
 def test_spikes_do_not_echo_in_the_gaps():
     X, missing = planted(0, (40, 20, 20), 3)[0], at_random((40, 20, 20))
     X.flat[np.random.default_rng(0).choice(X.size, 10)] = 1e4
-    assert np.any((X == 1e4).any(axis=0) & missing.any(axis=0))
+    for axis in range(3):  # whichever the guess takes, a gap shares a fibre with a spike
+        assert np.any((X == 1e4).any(axis=axis) & missing.any(axis=axis))
     np.testing.assert_allclose(completed(X, missing, 3), X, atol=1e-7)
 
 
@@ -69,6 +71,6 @@ def test_the_layout_in_memory_has_no_effect():
 
 
 def test_pieces_of_zeros_give_zeros():
-    X = planted(0, (40, 20, 20), 3)[0]
+    X = planted(0, (40, 40, 40), 3)[0]
     X[::2] = 0.0
     np.testing.assert_allclose(completed(X, at_random(X.shape), 3), X, atol=1e-7)
